@@ -1,0 +1,1 @@
+"""The demo rig, trained weights and robot descriptions."""

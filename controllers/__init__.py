@@ -1,0 +1,1 @@
+"""What decides: the control loop, its policies, planners and experiments."""

@@ -1,0 +1,1 @@
+"""Simulated arms, each offered through the `shapepilot.simulators` entry point."""

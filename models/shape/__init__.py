@@ -1,0 +1,1 @@
+"""Seeing a soft arm, and learning how it moves."""
