@@ -21,4 +21,6 @@ def main() -> None:
     except (RigError, DataError) as error:
         sys.exit(str(error))
     except OSError as error:
-        sys.exit(f"Could not use {error.filename or 'a file'} ({error.strerror or error}): check the path and the disk.")
+        sys.exit(
+            f"Could not use {error.filename or 'a file'} ({error.strerror or error}): check the path and the disk."
+        )

@@ -1,0 +1,100 @@
+"""What the control loop drives: something that gives frames and takes commands."""
+
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any, Protocol
+
+import numpy as np
+
+from shapepilot.hardware.errors import RigError
+from shapepilot.hardware.rig import Rig
+
+SIMULATOR_GROUP = "shapepilot.simulators"
+
+
+@dataclass(frozen=True)
+class Frame:
+    image: np.ndarray  # BGR, at the camera's size
+    age_s: float = 0.0
+
+
+class Plant(Protocol):
+    simulated: bool  # if so, time passes only when a command is sent
+
+    def observe(self) -> Frame: ...
+
+    def send(self, command: np.ndarray) -> None: ...
+
+    def rest(self) -> None:
+        """Send the rest command at once."""
+
+    def close(self) -> None: ...
+
+
+class Simulator(Protocol):
+    def step(self, command: np.ndarray, dt: float) -> None: ...
+
+    def frame(self) -> np.ndarray: ...
+
+
+class SimulatedPlant:
+    simulated = True
+
+    def __init__(self, simulator: Simulator, rig: Rig) -> None:
+        self.simulator = simulator
+        self._rig = rig
+
+    def observe(self) -> Frame:
+        image = self.simulator.frame()
+        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
+            raise RigError("The simulator's frame() did not give a BGR uint8 image: correct the simulator.")
+        return Frame(image)
+
+    def send(self, command: np.ndarray) -> None:
+        self.simulator.step(command.copy(), self._rig.period_s)
+
+    def rest(self) -> None:
+        self.send(self._rig.limits.rest)
+
+    def close(self) -> None:
+        """A simulator holds nothing that needs releasing."""
+
+
+def simulator_names() -> list[str]:
+    return sorted(entry_points(group=SIMULATOR_GROUP).names)
+
+
+def simulator_class(name: str) -> Any:
+    for entry in entry_points(group=SIMULATOR_GROUP, name=name):
+        return entry.load()
+    raise RigError(
+        f"No simulator is called {name!r}: install its package, or use one of {', '.join(simulator_names())}."
+    )
+
+
+def open_simulator(rig: Rig, **changed_options: Any) -> Simulator:
+    """The rig's simulator, in its fresh state."""
+    assert rig.settings.simulator is not None
+    name, options = rig.settings.simulator.name, rig.settings.simulator.options | changed_options
+    factory = simulator_class(name)
+    if getattr(factory, "options_name_files", False):
+        options["folder"] = rig.folder
+    try:
+        simulator = factory(**options)
+    except (TypeError, ValueError) as error:
+        raise RigError(f"The simulator {name!r} refused its options ({error}): correct them in rig.toml.") from None
+    channels = actuators_of(simulator).get("channels", rig.settings.actuators.channels)
+    if channels != rig.settings.actuators.channels:
+        raise RigError(f"The simulator {name!r} has {channels} channels: set actuators.channels to that in rig.toml.")
+    return simulator
+
+
+def actuators_of(simulator: Any) -> dict[str, Any]:
+    """The `[actuators]` table that a simulator or its class suggests, if any."""
+    return dict(getattr(simulator, "suggested_actuators", {}))
+
+
+def open_plant(rig: Rig) -> Plant:
+    if rig.settings.simulator is None:
+        raise RigError(f"The rig in {rig.folder} has nothing to drive: add [camera] and [valves], or [simulator].")
+    return SimulatedPlant(open_simulator(rig), rig)
