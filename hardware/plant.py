@@ -1,5 +1,6 @@
 """What the control loop drives: something that gives frames and takes commands."""
 
+import math
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any, Protocol
@@ -20,6 +21,25 @@ class Frame:
 
 class Plant(Protocol):
     simulated: bool  # if so, time passes only when a command is sent
+    shows_arm: bool  # false where a video file stands in for the camera
+    unprotected: str  # a sentence on what this rig's driver cannot guard against, or ""
+
+    @property
+    def armed(self) -> bool: ...
+
+    @property
+    def link(self) -> str:
+        """The state of the link to the valves, in a few words."""
+
+    @property
+    def rested_s(self) -> float:
+        """How long ago the last command was sent."""
+
+    def arm(self) -> None:
+        """Connect whatever is not connected, which may take seconds, and allow commands. Nothing moves."""
+
+    def disarm(self) -> None:
+        """Refuse commands until armed again. Safe from any thread."""
 
     def observe(self) -> Frame: ...
 
@@ -27,6 +47,9 @@ class Plant(Protocol):
 
     def rest(self) -> None:
         """Send the rest command at once."""
+
+    def idle(self) -> None:
+        """Let one period pass at rest."""
 
     def close(self) -> None: ...
 
@@ -39,10 +62,21 @@ class Simulator(Protocol):
 
 class SimulatedPlant:
     simulated = True
+    shows_arm = True
+    unprotected = ""
+    link = "simulated"
 
     def __init__(self, simulator: Simulator, rig: Rig) -> None:
         self.simulator = simulator
+        self.armed = True
+        self.rested_s = math.inf
         self._rig = rig
+
+    def arm(self) -> None:
+        self.armed = True
+
+    def disarm(self) -> None:
+        self.armed = False
 
     def observe(self) -> Frame:
         image = self.simulator.frame()
@@ -52,9 +86,14 @@ class SimulatedPlant:
 
     def send(self, command: np.ndarray) -> None:
         self.simulator.step(command.copy(), self._rig.period_s)
+        self.rested_s = 0.0
 
     def rest(self) -> None:
-        self.send(self._rig.limits.rest)
+        self.idle()
+
+    def idle(self) -> None:
+        self.simulator.step(self._rig.limits.rest.copy(), self._rig.period_s)
+        self.rested_s += self._rig.period_s
 
     def close(self) -> None:
         """A simulator holds nothing that needs releasing."""
@@ -95,6 +134,7 @@ def actuators_of(simulator: Any) -> dict[str, Any]:
 
 
 def open_plant(rig: Rig) -> Plant:
+    """A simulated rig opens armed. A real one opens its camera alone, and its valves when it is first armed."""
     if rig.settings.simulator is None:
         raise RigError(f"The rig in {rig.folder} has nothing to drive: add [camera] and [valves], or [simulator].")
     return SimulatedPlant(open_simulator(rig), rig)

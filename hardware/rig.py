@@ -88,6 +88,8 @@ def parse_settings(document: dict[str, Any], path: Path) -> Settings:
         if problem["type"] == "missing":
             raise RigError(f"{path} lacks {key}: add it.") from None
         cause = problem["msg"].removeprefix("Value error, ")
+        if not key:
+            raise RigError(f"In {path}, {cause}: correct it.") from None
         raise RigError(f"{path} has a bad {key} ({cause[0].lower()}{cause[1:]}): correct it.") from None
 
 

@@ -1,18 +1,41 @@
 """What `rig.toml` may hold."""
 
+import re
+from string import Formatter
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 RIG_FORMAT = 1
 MAX_CHANNELS = 64
+FIRMWARE_CHANNELS = 8
+FIRMWARE_MIN_RATE_HZ = 2.5  # the board vents after 500 ms without a command
 
 PerChannel = float | list[float]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_values(cls, value: Any, info: ValidationInfo) -> Any:
+        """Pydantic would read `maximum = true` as 1."""
+        is_switch = cls.model_fields[str(info.field_name)].annotation is bool
+        if not is_switch and any(isinstance(each, bool) for each in (value if isinstance(value, list) else [value])):
+            raise ValueError("it cannot be true or false")
+        return value
 
 
 class Actuators(Section):
@@ -41,12 +64,31 @@ class Simulator(Section):
 
 class Camera(Section):
     source: NonNegativeInt | str
+    size: tuple[PositiveInt, PositiveInt] | None = None  # by default, the camera's own
+    lock_exposure: bool = True
 
 
 class Valves(Section):
     driver: Literal["line", "firmware"]
     port: str
+    serial_number: str | None = None  # with either of these, the board is found whatever its port is called
+    usb_socket: str | None = None
+    baud: PositiveInt = 115200
     template: str | None = None
+    full_scale_v: PositiveFloat | list[PositiveFloat] | None = None
+
+
+class Safety(Section):
+    stale_frame_s: Annotated[float, Field(ge=0.1, le=10)] = 1.0
+    stall_s: Annotated[float, Field(ge=0.1, le=10)] = 1.0
+    response_s: Annotated[float, Field(ge=1, le=600)] = 4.0
+
+
+class Scales(Section):
+    """For plots and exports alone."""
+
+    kpa_per_unit: PositiveFloat | None = None
+    mm_per_px: PositiveFloat | None = None  # a pixel of the view, not of the camera's frame
 
 
 class View(Section):
@@ -69,3 +111,50 @@ class Settings(Section):
     valves: Valves | None = None
     view: View = View()
     control: Control = Control()
+    safety: Safety = Safety()
+    scales: Scales = Scales()
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        if self.simulator and (self.camera or self.valves):
+            raise ValueError("[simulator] stands beside [camera] or [valves], but a rig is either simulated or real")
+        if self.valves and self.valves.driver == "firmware":
+            _check_firmware(self.valves, self.actuators, self.control)
+        elif self.valves and self.valves.template is not None:
+            _check_template(self.valves.template, self.actuators.channels)
+        return self
+
+
+def _check_firmware(valves: Valves, actuators: Actuators, control: Control) -> None:
+    if valves.full_scale_v is None:
+        raise ValueError("the firmware driver needs valves.full_scale_v, which the Set-up page measures")
+    if isinstance(valves.full_scale_v, list) and len(valves.full_scale_v) != actuators.channels:
+        raise ValueError(f"valves.full_scale_v must be one number or {actuators.channels}")
+    if actuators.channels > FIRMWARE_CHANNELS:
+        raise ValueError(f"actuators.channels is over {FIRMWARE_CHANNELS}, the most that the firmware drives")
+    if actuators.unit not in ("V", ""):
+        raise ValueError('the firmware driver works in volts, so actuators.unit must be "V"')
+    if np.min(actuators.minimum) < 0 or np.any(np.asarray(actuators.maximum) > np.asarray(valves.full_scale_v)):
+        raise ValueError("actuators.minimum and maximum must lie between 0 and valves.full_scale_v")
+    if control.rate_hz < FIRMWARE_MIN_RATE_HZ:
+        raise ValueError(f"control.rate_hz is under {FIRMWARE_MIN_RATE_HZ}, at which the firmware would time out")
+    if valves.template is not None or valves.baud != Valves.model_fields["baud"].default:
+        raise ValueError("valves.template and valves.baud are for the line driver alone")
+
+
+def _check_template(template: str, channels: int) -> None:
+    try:
+        fields = [(name, spec or "") for _, name, spec, _ in Formatter().parse(template) if name is not None]
+        # Anything but a plain index would let a rig file reach into Python's objects.
+        if any(re.search(r"\D", name) or re.search(r"{|\d{3}", spec) for name, spec in fields):
+            raise ValueError
+        template.format(*[0.0] * channels)
+    except (ValueError, IndexError):
+        raise ValueError(
+            f"valves.template must hold fields such as {{0:.2f}} or {{0:.0f}}, numbered 0 to {channels - 1}"
+        ) from None
+    used = {int(name) if name else place for place, (name, _) in enumerate(fields)}
+    if unused := sorted(set(range(channels)) - used):
+        raise ValueError(f"valves.template has no field {{{unused[0]}}}, so that channel would never be sent")
+    if "\\n" in template or "\\r" in template:
+        raise ValueError("valves.template is in single quotes, where \\n is not a line end; it needs double quotes")

@@ -1,0 +1,1 @@
+"""The guided page that sets a real rig up."""
