@@ -1,0 +1,1 @@
+"""A recording in the forms that other tools and papers take."""
