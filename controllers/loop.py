@@ -13,10 +13,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from shapepilot.controllers.response import ResponseGuard
-from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.files import dated_path
 from shapepilot.hardware.lock import hold_rig
-from shapepilot.hardware.plant import Plant
+from shapepilot.hardware.plant import Disarmed, Plant
 from shapepilot.hardware.recording import Recorder, Tick
 from shapepilot.hardware.rig import Rig
 from shapepilot.hardware.view import to_view
@@ -93,7 +92,7 @@ def run_loop(
     `real_time` is set. `watch` is called from this thread after each command has gone out, and must return at once.
     """
     if not plant.armed:
-        raise RigError("The valves are not armed: arm them, then start again.")
+        raise Disarmed
     paced = real_time or not plant.simulated
     with hold_rig(rig) if record or not plant.simulated else nullcontext():
         recorder = _open_recorder(rig, plant, policy, paced) if record else None
@@ -107,6 +106,8 @@ def run_loop(
                         recorder.add(tick)
                     if watch:
                         watch(tick)
+            except Disarmed:  # by the operator, from another thread
+                outcome = "stopped"
             finally:
                 plant.rest()
             outcome = "stopped" if stop.is_set() else outcome

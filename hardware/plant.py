@@ -13,6 +13,11 @@ from shapepilot.hardware.rig import Rig
 SIMULATOR_GROUP = "shapepilot.simulators"
 
 
+class Disarmed(RigError):
+    def __init__(self, message: str = "The valves are not armed: arm them, then start again.") -> None:
+        super().__init__(message)
+
+
 @dataclass(frozen=True)
 class Frame:
     image: np.ndarray  # BGR, at the camera's size
@@ -85,6 +90,8 @@ class SimulatedPlant:
         return Frame(image)
 
     def send(self, command: np.ndarray) -> None:
+        if not self.armed:
+            raise Disarmed
         self.simulator.step(command.copy(), self._rig.period_s)
         self.rested_s = 0.0
 
@@ -135,6 +142,13 @@ def actuators_of(simulator: Any) -> dict[str, Any]:
 
 def open_plant(rig: Rig) -> Plant:
     """A simulated rig opens armed. A real one opens its camera alone, and its valves when it is first armed."""
-    if rig.settings.simulator is None:
-        raise RigError(f"The rig in {rig.folder} has nothing to drive: add [camera] and [valves], or [simulator].")
-    return SimulatedPlant(open_simulator(rig), rig)
+    if rig.settings.simulator is not None:
+        return SimulatedPlant(open_simulator(rig), rig)
+    if rig.settings.camera is None or rig.settings.valves is None:
+        raise RigError(
+            f"The rig in {rig.folder} has nothing to drive: give it [camera] and [valves], as the window's "
+            "Set-up page does, or [simulator]."
+        )
+    from shapepilot.hardware.real_plant import RealPlant  # which is built on this module
+
+    return RealPlant(rig)
