@@ -2,7 +2,11 @@
 
 import typer
 
+from shapepilot.app.cli import ctr_fk, ctr_ik
+
 app = typer.Typer(help="Kinematics, calibration and planning for concentric tube robots.", no_args_is_help=True)
+app.command()(ctr_fk.fk)
+app.command()(ctr_ik.ik)
 
 
 def bench() -> None:

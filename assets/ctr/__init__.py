@@ -1,0 +1,1 @@
+"""The benchmark robot and the planners trained for it."""

@@ -1,0 +1,1 @@
+"""Planning for concentric tube robots, and the experiments that score it."""

@@ -1,0 +1,37 @@
+"""The tables that forward and inverse kinematics write, as named columns."""
+
+from pathlib import Path
+
+import numpy as np
+
+from shapepilot.controllers.ctr.files import pose_names
+from shapepilot.hardware.tables import write_table
+from shapepilot.models.ctr import poses
+from shapepilot.models.ctr.kinematics import Shapes
+from shapepilot.models.ctr.limits import joint_names
+
+Columns = dict[str, np.ndarray]
+
+
+def joint_columns(joints: np.ndarray) -> Columns:
+    return dict(zip(joint_names(joints.shape[1] // 2), joints.T, strict=True))
+
+
+def frame_columns(frames: np.ndarray) -> Columns:
+    """The pose of each of the (rows, tubes, 4, 4) frames, under the names that targets are read from."""
+    names = [name for tube in range(frames.shape[1]) for name in pose_names(tube + 1)]
+    return dict(zip(names, poses.to_poses(frames).reshape(len(frames), len(names)).T, strict=True))
+
+
+def stability_columns(shapes: Shapes) -> Columns:
+    return {"snap_margin": shapes.snap_margin, "equilibria": shapes.equilibria}
+
+
+def backbone_columns(backbone: np.ndarray) -> Columns:
+    """One line a point; `row` counts the shapes from 1."""
+    rows = np.repeat(np.arange(1, len(backbone) + 1), backbone.shape[1])
+    return {"row": rows} | dict(zip("xyz", backbone.reshape(-1, 3).T, strict=True))
+
+
+def write_columns(path: Path | str, columns: Columns) -> None:
+    write_table(path, list(columns), np.column_stack(list(columns.values())).astype(float))

@@ -1,0 +1,1 @@
+"""Concentric tube robots: mechanics, calibration and learned models."""
