@@ -14,7 +14,7 @@ from shapepilot.models.ctr.kinematics import Kinematics
 from shapepilot.models.ctr.targets import Targets
 
 _PROBES = 64
-_ALIKE = 0.15  # the tips' mean distance once aligned, as a share of how widely they spread
+_ALIKE = 0.3  # the tips' mean distance once aligned, as a share of how widely they spread
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from shapepilot.controllers.ctr.solutions import Solutions, judge
 from shapepilot.controllers.ctr.terms import Reach, StayNear, Term, motion
 from shapepilot.models.ctr import poses
 from shapepilot.models.ctr.kinematics import Kinematics
+from shapepilot.models.ctr.limits import joint_difference
 from shapepilot.models.ctr.mechanics import Mechanics
 from shapepilot.models.ctr.model_file import FLOW, TrainedModel
 from shapepilot.models.ctr.robot import Robot
@@ -71,7 +72,7 @@ class Planner:
         for start in range(0, len(targets), _TARGETS_AT_ONCE):
             part = slice(start, start + _TARGETS_AT_ONCE)
             joints[part] = self._best(targets[part], None if near is None else near[part], candidates, thorough)
-        return judge(self.kinematics, targets, joints, points=points)
+        return judge(self.kinematics, targets, self._on_the_turn_of(near, joints), points=points)
 
     def solutions(
         self, target: Targets, near: np.ndarray | None = None, *, candidates: int = 4 * CANDIDATES, points: int = 0
@@ -84,7 +85,7 @@ class Planner:
         starts = np.vstack([self.draw(target, candidates)[0], self._explorers(target, candidates // 4)[0]])
         joints = refine(self.kinematics, starts, [Reach(target)]).joints
         joints = np.vstack([self._best(target, near, CANDIDATES, thorough=False), joints])
-        found = judge(self.kinematics, target, joints, points=points)
+        found = judge(self.kinematics, target, self._on_the_turn_of(near, joints), points=points)
         found = found[np.argsort(self._scores(found, target, near), kind="stable")]
         return found[found.reached].distinct() if found.reached.any() else found[:1]
 
@@ -136,6 +137,10 @@ class Planner:
         if near is None:
             return miss
         return np.maximum(miss, self._enough_mm(targets)) + 1e-6 * motion(found.joints, near)
+
+    def _on_the_turn_of(self, near: np.ndarray | None, joints: np.ndarray) -> np.ndarray:
+        """A free rotation is given from -π to π, or within half a turn of `near`."""
+        return joints if near is None else np.where(self.limits.free, near + joint_difference(joints, near), joints)
 
     def _enough_mm(self, targets: Targets) -> float:
         return _EXACT_MM if isinstance(self.kinematics, Mechanics) or targets.positions == 1 else _LEARNED_MM

@@ -5,11 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 import numpy as np
 
-from shapepilot.models.ctr import bending, poses
+from shapepilot.models.ctr import bending, poses, residual
 from shapepilot.models.ctr.kinematics import Probe, Shapes, nudged
 from shapepilot.models.ctr.limits import with_gaps
 from shapepilot.models.ctr.poses import RowError
-from shapepilot.models.ctr.residual import similarity
 from shapepilot.models.ctr.robot import Placement, Robot
 from shapepilot.models.errors import DataError
 
@@ -39,7 +38,7 @@ class Mechanics:
                     tube.curved_length_mm,
                     tube.curvature_per_m / 1000,
                     tube.bending_stiffness,
-                    tube.bending_stiffness / (1 + tube.poisson_ratio),
+                    tube.torsional_stiffness,
                 )
                 for tube in robot.tubes
             ]
@@ -48,10 +47,7 @@ class Mechanics:
         self._offsets = np.ravel([(np.radians(t.rotation_offset_deg), t.translation_offset_mm) for t in robot.tubes])
         self._widest_gaps = robot.widest_gaps_mm
         self._nudges = np.full(len(self._offsets), _NUDGE)
-        residual = robot.residual
-        self._residual = residual and [
-            np.array(v) for v in (residual.centres, residual.length_scales, residual.weights)
-        ]
+        self._residual = {name: np.array(values) for name, values in robot.residual or ()}
 
     def solve(self, joints: np.ndarray, windup: np.ndarray | None = None, points: int = 0) -> Shapes:
         """The shapes, with `points` along each backbone. Any rotation is allowed, but the tubes must nest.
@@ -63,8 +59,8 @@ class Mechanics:
         out, windup, margin, equilibria = self._solve(joints, windup, points, count=True)
         return Shapes(*self._placed(joints, out[:, 0]), windup, margin, equilibria)
 
-    def frames(self, joints: np.ndarray) -> np.ndarray:
-        return self._placed(joints, self._solve(joints, None, 0)[0][:, 0])[0]
+    def frames(self, joints: np.ndarray, windup: np.ndarray | None = None) -> np.ndarray:
+        return self._placed(joints, self._solve(joints, windup, 0)[0][:, 0])[0]
 
     def probe(self, joints: np.ndarray, windup: np.ndarray | None = None, points: int = 0) -> Probe:
         out, windup, _, _ = self._solve(joints, windup, points, layers=1 + joints.shape[1])
@@ -137,9 +133,8 @@ class Mechanics:
         if self.robot.sensor:
             frames[..., 0, :, :] = frames[..., 0, :, :] @ self.sensor
         if self._residual and len(joints):
-            centres, length_scales, weights = self._residual
             parts = np.split(joints, range(_ROWS_A_RESIDUAL, len(joints), _ROWS_A_RESIDUAL))
-            offsets = np.concatenate([similarity(part, centres, length_scales) @ weights for part in parts])
+            offsets = np.concatenate([residual.offsets(part, **self._residual) for part in parts])
             frames[..., 0, :, :] = poses.displaced(frames[..., 0, :, :], offsets)
             # Only the tip was measured. Its shift fades towards the exit as an error of curvature would.
             ends = self.tube_ends_mm(joints) + 1e-9

@@ -3,6 +3,11 @@
 import numpy as np
 
 
+def offsets(joints: np.ndarray, centres: np.ndarray, length_scales: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(…, 6): the tip's shift (mm) and turn (rad), along the tracker's axes."""
+    return similarity(joints, centres, length_scales) @ weights
+
+
 def similarity(joints: np.ndarray, centres: np.ndarray, length_scales: np.ndarray) -> np.ndarray:
     """The squared-exponential kernel, (…, centres). Rotations enter as points on a circle, so that it is periodic."""
     here, there = _embedded(joints, length_scales), _embedded(centres, length_scales)

@@ -37,6 +37,7 @@ class Tube(_Section):
     poisson_ratio: Annotated[float, Field(gt=-1, le=0.5)] = 0.3
     rotation_limits_deg: tuple[float, float] | None = None
     gap_limits_mm: tuple[NotNegative, NotNegative] | None = None
+    torsion_factor: Positive = 1.0
     rotation_offset_deg: float = 0.0
     translation_offset_mm: float = 0.0
 
@@ -59,6 +60,11 @@ class Tube(_Section):
     def bending_stiffness(self) -> float:
         """EI, in N mm²."""
         return 1e3 * self.youngs_modulus_gpa * math.pi / 64 * (self.outer_diameter_mm**4 - self.inner_diameter_mm**4)
+
+    @property
+    def torsional_stiffness(self) -> float:
+        """GJ, in N mm²."""
+        return self.torsion_factor * self.bending_stiffness / (1 + self.poisson_ratio)
 
 
 class Placement(_Section):
