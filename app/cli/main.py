@@ -4,12 +4,27 @@ import sys
 
 import typer
 
-from shapepilot.app.cli import ctr
+from shapepilot.app.cli import ctr, recordings, shape
 from shapepilot.hardware.errors import RigError
 from shapepilot.models.errors import DataError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 bench = typer.Typer(help="Run the experiments behind the figures in the docs.", no_args_is_help=True)
+
+
+@app.callback(invoke_without_command=True)
+def window(context: typer.Context, rig: shape.RigOption = None) -> None:
+    """Draw a shape and a soft arm takes it. With no command, the window opens."""
+    if context.invoked_subcommand is None:
+        from shapepilot.app.window.launch import launch
+
+        raise typer.Exit(launch(rig))
+    if rig is not None:  # ignoring it would drive the wrong rig
+        raise RigError(f"--rig belongs after the command: run `shapepilot {context.invoked_subcommand} --rig …`.")
+
+
+for verb in (shape.init, shape.babble, shape.train, shape.reach, shape.compare, shape.import_, recordings.export):
+    app.command(verb.__name__.rstrip("_"))(verb)
 app.add_typer(bench, name="bench")
 app.add_typer(ctr.app, name="ctr")
 bench.command("ctr")(ctr.bench)
@@ -18,9 +33,7 @@ bench.command("ctr")(ctr.bench)
 def main() -> None:
     try:
         app()
-    except (RigError, DataError) as error:
-        sys.exit(str(error))
-    except OSError as error:
-        sys.exit(
-            f"Could not use {error.filename or 'a file'} ({error.strerror or error}): check the path and the disk."
-        )
+    except (RigError, DataError, OSError) as error:
+        from shapepilot.controllers.jobs import explain
+
+        sys.exit(explain(error))

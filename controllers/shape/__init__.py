@@ -1,0 +1,1 @@
+"""Bringing a soft arm to a shape: the methods, their training and their models."""

@@ -1,0 +1,83 @@
+"""Everything that local IK learns about one arm, and its form on disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shapepilot.models.shape import ik
+from shapepilot.models.shape.dynamics import Dynamics
+from shapepilot.models.shape.encoder import Encoder
+from shapepilot.models.shape.registration import Registration
+from shapepilot.models.shape.scene import Scene
+from shapepilot.models.shape.self_model import SelfModel
+
+LIBRARY_SIZE = 3000
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What was usual while the arm babbled."""
+
+    lowest: np.ndarray  # state
+    highest: np.ndarray
+    mismatch: float  # between snapped discs and the picture, as a share of the arm's area
+    grain: float  # the spread of grey levels inside the arm
+
+
+@dataclass(frozen=True)
+class ArmModel:
+    scene: Scene
+    self_model: SelfModel
+    dynamics: Dynamics
+    encoder: Encoder
+    habits: Habits
+
+    @cached_property
+    def registration(self) -> Registration:
+        return Registration(self.scene)
+
+    @cached_property
+    def library(self) -> tuple[np.ndarray, np.ndarray]:
+        """States across the babbled range, and the discs predicted for them."""
+        states = random_states(self.habits.lowest, self.habits.highest, LIBRARY_SIZE)
+        return states, self.self_model.shapes(states)[0]
+
+    def nearest_states(self, terms: Sequence[ik.Term], count: int) -> np.ndarray:
+        states, shapes = self.library
+        return states[np.argsort(ik.cost(terms, shapes))[:count]]
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        tensors = {f"encoder.{name}": value for name, value in self.encoder.weights.items()}
+        for part in ("scene", "self_model", "dynamics", "habits"):
+            tensors |= tensors_of(part, getattr(self, part))
+        return tensors
+
+    @classmethod
+    def from_tensors(cls, tensors: dict[str, np.ndarray]) -> "ArmModel":
+        return cls(
+            Scene(**part_of("scene", tensors)),
+            SelfModel(**part_of("self_model", tensors)),
+            Dynamics(**part_of("dynamics", tensors)),
+            Encoder(part_of("encoder", tensors)),
+            Habits(**part_of("habits", tensors)),
+        )
+
+
+def random_states(lowest: np.ndarray, highest: np.ndarray, count: int) -> np.ndarray:
+    shares = np.random.default_rng(0).uniform(-0.1, 1.1, (count, len(lowest))).clip(0, 1)
+    return lowest + shares * (highest - lowest)
+
+
+def tensors_of(part: str, value: Any) -> dict[str, np.ndarray]:
+    return {f"{part}.{field.name}": np.array(getattr(value, field.name), order="C") for field in fields(value)}
+
+
+def part_of(part: str, tensors: dict[str, np.ndarray]) -> dict[str, Any]:
+    return {
+        name.removeprefix(f"{part}."): value if value.ndim else value.item()
+        for name, value in tensors.items()
+        if name.startswith(f"{part}.")
+    }

@@ -1,0 +1,59 @@
+"""Finding the arm in one picture, with no idea of its commands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapepilot.models.shape import ik
+from shapepilot.models.shape.arm_model import ArmModel
+from shapepilot.models.shape.discs import smooth_modes
+from shapepilot.models.shape.snapping import Sight, Snap
+
+STARTS, FINALISTS = 14, 5  # starts are for each guess
+STATE_STEP = 0.06
+MODEL_ERROR = smooth_modes(0.4, 0.12)  # what the self-model may be off by, at the right state
+
+
+@dataclass(frozen=True)
+class Located:
+    state: np.ndarray
+    snap: Snap
+    score: float  # lower is better
+
+
+def locate(model: ArmModel, sight: Sight, guesses: list[np.ndarray], starts: int = STARTS) -> Located:
+    """The state whose outline best fits the picture, from the library's shapes nearest to each guessed chain.
+
+    Several states can give nearly one outline, as when a hook curls towards the camera or away, so many are tried.
+    """
+    bounds = model.habits.lowest - 0.03, model.habits.highest + 0.03
+    found = []
+    for guess in guesses:
+        terms = [ik.MatchDiscs(guess, ik.LINE_AND_WIDTH)]
+        for state in model.nearest_states(terms, starts):
+            state = ik.solve(model.self_model, terms, state, bounds, 2, pull=200)
+            found.append(_descend(model, sight, state, bounds, 4))
+    finalists: list[Located] = []
+    for each in sorted(found, key=lambda each: each.score):
+        if len(finalists) < FINALISTS and all(np.abs(each.state - other.state).max() > 0.1 for other in finalists):
+            finalists.append(each)
+    return min((_polish(model, sight, each.state, bounds) for each in finalists), key=lambda each: each.score)
+
+
+def _descend(
+    model: ArmModel, sight: Sight, state: np.ndarray, bounds: tuple[np.ndarray, np.ndarray], steps: int
+) -> Located:
+    for step in range(steps):
+        discs, cap, jacobian = model.self_model.linearise(state)
+        snap = sight.snap(discs, cap, STATE_STEP * jacobian, 1, reach_px=2 if step else 4)
+        state = np.clip(state + STATE_STEP * snap.amounts, *bounds)
+    return Located(state, snap, snap.mismatch_px)
+
+
+def _polish(model: ArmModel, sight: Sight, state: np.ndarray, bounds: tuple[np.ndarray, np.ndarray]) -> Located:
+    for _ in range(5):
+        discs, cap, jacobian = model.self_model.linearise(state)
+        snap = sight.snap(discs, cap, np.hstack([0.02 * jacobian, MODEL_ERROR]), 3)
+        state = ik.solve(model.self_model, [ik.MatchDiscs(snap.discs, ik.LINE_AND_WIDTH)], state, bounds, 2)
+    unexplained = ik.cost([ik.MatchDiscs(snap.discs, ik.LINE_AND_WIDTH)], model.self_model.shapes(state[None])[0][0])
+    return Located(state, snap, snap.mismatch_px + 2 * float(unexplained))

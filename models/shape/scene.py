@@ -1,0 +1,113 @@
+"""What the camera sees apart from the arm, and how the arm is told from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numba import njit
+
+# A pixel this far towards the arm's colour is still background (a shadow); this close to it, wholly arm (shading).
+DEAD_ZONE = 0.25
+MAIN_COLOUR_SHARE = 0.8  # with a neighbour this near the arm's main colour, a pixel is judged by that colour
+
+
+@dataclass(frozen=True)
+class Scene:
+    background: np.ndarray  # (height, width, 3) float32, without the arm
+    colour: np.ndarray  # the arm's main colour, float32
+    noise: float  # grey levels
+    darkest_shadow: float  # the share of the light that the arm's shadow leaves
+    base: np.ndarray  # x, y
+    heading: np.ndarray  # the unit vector along which the arm leaves its base
+    radius: float
+    steady: np.ndarray  # (height, width) uint8: 1 where neither the arm nor its shadow often is
+
+    @property
+    def template(self) -> np.ndarray:
+        return np.rint(self.background.clip(0, 255)).astype(np.uint8)
+
+    @property
+    def pale_arm(self) -> bool:
+        return bool(self.colour.mean() > np.median(self.background))
+
+    @cached_property
+    def tolerance(self) -> np.ndarray:
+        """How far a pixel may stray and still be background, squared. Edges never line up exactly, so they get more."""
+        edges = cv2.morphologyEx(self.background, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        return (3 * (8 + 4 * self.noise) ** 2 + ((0.3 * edges) ** 2).sum(axis=-1)).astype(np.float32)
+
+    @cached_property
+    def _faint(self) -> float:
+        return 3 * (12 + 5 * self.noise) ** 2
+
+    @cached_property
+    def contrast(self) -> np.ndarray:
+        """How well the arm would show on each pixel, 0 to 1: not at all where the background has its colour."""
+        squared = ((self.background - self.colour) ** 2).sum(axis=-1)
+        return (squared**2 / (squared**2 + self._faint**2)).astype(np.float32)
+
+    def coverage(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How much of each pixel is covered, and how far that can be trusted; both 0 to 1."""
+        cover, trust = np.zeros_like(self.contrast), self.contrast.copy()
+        _coverage(image, self.background, self.tolerance, self.colour, self._faint, self.darkest_shadow, cover, trust)
+        return cover, trust
+
+
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _share(image: np.ndarray, background: np.ndarray, y: int, x: int, colour: np.ndarray) -> tuple[float, float]:
+    """How far a pixel lies from its background towards `colour`, and the squared distance between those two."""
+    contrast, towards = 1e-3, 0.0
+    for channel in range(3):
+        arm = colour[channel] - background[y, x, channel]
+        contrast += arm * arm
+        towards += arm * (image[y, x, channel] - background[y, x, channel])
+    return towards / contrast, contrast
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _coverage(
+    image: np.ndarray,
+    background: np.ndarray,
+    tolerance: np.ndarray,
+    colour: np.ndarray,
+    faint: float,
+    darkest_shadow: float,
+    cover: np.ndarray,
+    trust: np.ndarray,
+) -> None:
+    height, width = cover.shape
+    # How far each pixel is from being the background or a shadow on it; infinite if it has the arm's main colour.
+    change, near_change = np.zeros((height, width), np.float32), np.zeros((height + 2, width + 2), np.uint8)
+    for y in range(height):
+        for x in range(width):
+            lit = power = seen = np.float32(1e-3)
+            for channel in range(3):
+                lit += image[y, x, channel] * background[y, x, channel]
+                power += background[y, x, channel] * background[y, x, channel]
+                seen += image[y, x, channel] * image[y, x, channel]
+            if seen - 2 * lit + power < tolerance[y, x]:
+                continue
+            light = min(1.1, max(darkest_shadow, lit / power))
+            change[y, x] = seen - 2 * light * lit + light * light * power
+            if trust[y, x] > 0.5 and _share(image, background, y, x, colour)[0] > MAIN_COLOUR_SHARE:
+                change[y, x] = 1e9
+            if change[y, x] > tolerance[y, x]:
+                for k in range(9):
+                    near_change[y + k // 3, x + k % 3] = 1
+    for y in range(height):
+        for x in range(width):
+            if not near_change[y + 1, x + 1]:
+                continue
+            # A tip or a cap has a colour of its own, so an edge is judged against the clearest pixel beside it.
+            row, column = y, x
+            for j in range(max(0, y - 1), min(height, y + 2)):
+                for i in range(max(0, x - 1), min(width, x + 2)):
+                    if change[j, i] > change[row, column]:
+                        row, column = j, i
+            if change[row, column] > 1e8:
+                share, contrast = _share(image, background, y, x, colour)
+            else:
+                share, contrast = _share(image, background, y, x, image[row, column])
+            cover[y, x] = min(1.0, max(0.0, (share - DEAD_ZONE) / (1 - 2 * DEAD_ZONE)))
+            trust[y, x] = contrast * contrast / (contrast * contrast + faint * faint)
