@@ -49,7 +49,7 @@ class Controller(ABC):
 
         `frame_size` is the camera's (width, height), needed only for a whole frame that has been scaled.
         """
-        return self._read(self._to_view(picture, frame_size))
+        return self._read(self.fit_to_view(picture, frame_size))
 
     @abstractmethod
     def begin(self) -> Steering:
@@ -62,7 +62,7 @@ class Controller(ABC):
         """The template, with the arm's colour wherever `cover` is 1."""
         return np.rint(self.template + cover[..., None] * (self.scene.colour - self.template)).astype(np.uint8)
 
-    def _to_view(self, picture: np.ndarray, frame_size: tuple[int, int] | None) -> np.ndarray:
+    def fit_to_view(self, picture: np.ndarray, frame_size: tuple[int, int] | None = None) -> np.ndarray:
         height, width = self.template.shape[:2]
         size, crop = picture.shape[1::-1], self._view.crop
         readings = [resize(picture, (width, height))] if _alike(size, (width, height)) else []

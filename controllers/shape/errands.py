@@ -38,7 +38,8 @@ class Outcome:
 
     def __str__(self) -> str:
         gap = "" if self.shape_error_px is None else f", {self.shape_error_px:.2f} px from the target"
-        return f"{self.target}: Otsu error {self.otsu_error_start:.4f} to {self.otsu_error:.4f}{gap}. {self.status}".strip()
+        fall = f"Otsu error {self.otsu_error_start:.4f} to {self.otsu_error:.4f}"
+        return f"{self.target}: {fall}{gap}. {self.status}".strip()
 
 
 def read_target_file(controller: Controller, path: Path, frame_size: tuple[int, int] | None = None) -> Target:

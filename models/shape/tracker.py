@@ -11,7 +11,7 @@ from shapepilot.models.shape.locating import MODEL_ERROR
 from shapepilot.models.shape.snapping import Sight, Snap
 
 SURPRISE = 0.03  # how far the state may be from its prediction, as a share of the range
-# Against squared pixels summed over the discs: keeping the offset where it was, and letting it fade where nothing shows.
+# Against squared pixels summed over the discs: keeping the offset as it was, and letting it fade where nothing shows.
 STEADINESS, FORGETTING = 150.0, 4.0
 MIN_VISIBLE = 0.15
 _ANYTHING = smooth_modes(2.0, 0.3)
