@@ -1,9 +1,9 @@
 """Long work that tells its progress, can be cancelled, and keeps out of the control loop's way."""
 
-import importlib
 import logging
 import multiprocessing
 import os
+import pkgutil
 import signal
 import threading
 import time
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 Progress = Callable[..., None]
 BACKGROUND_NICENESS = 10
+EXPECTED = (RigError, DataError, OSError)
 
 
 class Stop(Protocol):
@@ -81,8 +82,11 @@ class Job:
         finally:
             self.ended.set()
 
-    def seconds_left(self, fraction: float) -> float | None:
-        return (time.monotonic() - self._began_s) * (1 - fraction) / fraction if fraction > 0.02 else None
+    def time_left(self, fraction: float, seconds_left: float | None = None) -> str:
+        """Words to follow the stage's name. Unless the work knows better, its pace so far is taken to hold."""
+        if seconds_left is None and fraction > 0.02:
+            seconds_left = (time.monotonic() - self._began_s) * (1 - fraction) / fraction
+        return "" if seconds_left is None else f" · {in_words(seconds_left)} left"
 
 
 def in_child_process(function: str, *arguments: Any, **options: Any) -> Callable[..., Any]:
@@ -144,8 +148,7 @@ def _serve(pipe: Connection, function: str, arguments: tuple[Any, ...], options:
             pipe.send((kind, value))
 
     try:
-        module, name = function.split(":")
-        work = getattr(importlib.import_module(module), name)
+        work = pkgutil.resolve_name(function)
         stop = _ParentSaysStop(pipe)
         send("result", work(*arguments, **options, progress=lambda *report: send("progress", report), stop=stop))
     except Exception as error:

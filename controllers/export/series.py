@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 
 from shapepilot.hardware.recording import Recording, Tick
@@ -52,4 +53,12 @@ def errors_of(run: Recording) -> dict[str, np.ndarray]:
 
 def picture_of(run: Recording, tick: Tick) -> np.ndarray:
     """The view, under the red and cyan overlay if there was a target."""
-    return tick.view if tick.target is None else overlay(tick.target, tick.view, bool(run.details.get("pale_arm")))
+    pale_arm = bool(run.details.get("pale_arm"))
+    return tick.view if tick.target is None else steady_overlay(tick.target, tick.view, pale_arm)
+
+
+def steady_overlay(target: np.ndarray, view: np.ndarray, pale_arm: bool) -> np.ndarray:
+    """The overlay, with the target brought to the view's size and light, so that flicker does not tint the scene."""
+    target = cv2.resize(target, view.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    seen, wanted = (picture[::8, ::8].sum(axis=2) + 1.0 for picture in (view, target))
+    return overlay(cv2.convertScaleAbs(target, alpha=float(np.median(seen / wanted))), view, pale_arm)

@@ -30,8 +30,8 @@ def export_video(recording: Path, out: Path, progress: Progress | None = None, s
     content, shown_ms = io.BytesIO(), -1
     with av.open(content, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=rate_hz, options={"crf": "21", "preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-        stream.codec_context.time_base = _MILLISECOND
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt, codec.time_base = width, height, "yuv420p", _MILLISECOND
         for tick in run.ticks(reported(len(run), progress, stop)):
             picture = cv2.resize(picture_of(run, tick), (width, height), interpolation=cv2.INTER_CUBIC)
             frame = av.VideoFrame.from_ndarray(_captioned(picture, tick), format="bgr24")

@@ -142,7 +142,9 @@ class TargetCard(Card):
         folder, menu = self._workspace.rig.folder, QMenu(self)
         menu.addAction(
             "Replace with a picture…",
-            lambda: choose_path(self, "A picture of the scene without the arm", folder, self.replace_template, PICTURES),
+            lambda: choose_path(
+                self, "A picture of the scene without the arm", folder, self.replace_template, PICTURES
+            ),
         )
         menu.addAction("Use the automatic one", lambda: self.replace_template(None))
         widget = button("Template", "image-outline")

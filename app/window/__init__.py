@@ -1,0 +1,1 @@
+"""The desktop window: a shell, and one module a page."""

@@ -1,0 +1,64 @@
+"""The Benchmark page: the experiments that make sense on the open rig."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QCheckBox
+
+from shapepilot.app.window.picture import LiveFrames, Picture
+from shapepilot.app.window.progress import JobControls
+from shapepilot.app.window.widgets import STRETCH, Card, Page, button, label, wait_for
+from shapepilot.app.window.workspace import Workspace
+from shapepilot.controllers.jobs import Job
+from shapepilot.hardware.files import dated_path
+from shapepilot.hardware.plant import Plant
+
+_ABOUT = (
+    "The arm is sent to shapes that it has not seen, by each method that this rig has a model for. "
+    "The report sets the methods side by side, judged from the pictures alone."
+)
+
+
+class BenchPanel(Page):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._frames = LiveFrames(workspace.pilot)
+        self.report: Path | None = None
+        self.quick = QCheckBox("Quick form, with fewer targets")
+        self.quick.setChecked(True)
+        self.controls = JobControls("Run the benchmark", self._begin, self._end)
+        self.open = button("Open the report", "open-in-new", self._open)
+        self.view = Picture()
+        settings = Card("Benchmark").add(label(_ABOUT, "muted", wrap=True), self.quick, self.controls, self.open)
+        settings.add(STRETCH).body.setSpacing(12)
+        self.lay_out((settings, 29), (Card("Camera").add(self.view, grow=True), 71))
+
+    def refresh(self) -> None:
+        if self._frames.advanced():
+            self.view.show_picture(self._frames.picture)
+        self.view.say(placeholder=self._frames.absence)
+        if (job := self.controls.job) and job.reports:
+            self.controls.show_progress(*job.reports[-1])
+        self.controls.refresh(self._workspace.aiming.untrained or self._workspace.unready())
+        wait_for(self.open, "" if self.report else "Run the benchmark first.")
+
+    def _begin(self) -> Job:
+        rig, quick = self._workspace.rig, self.quick.isChecked()
+
+        def work(plant: Plant, **watching: Any) -> Path:
+            from shapepilot.controllers.bench.own_rig import bench_rig
+
+            return bench_rig(rig, plant, dated_path(rig.folder / "benchmarks", "shape", ""), quick, **watching)
+
+        return self._workspace.pilot.perform("bench", work)
+
+    def _end(self, job: Job) -> None:
+        if job.result:
+            self.report = job.result
+            self.controls.note.setText("The report is in the rig's benchmarks folder.")
+
+    def _open(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.report)))

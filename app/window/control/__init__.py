@@ -1,0 +1,1 @@
+"""The Control page: draw a shape, and watch the arm take it."""

@@ -1,0 +1,73 @@
+"""The Camera card: the live view under its overlay, and the controls of reaching."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QSlider
+
+from shapepilot.app.window.control.canvas import Canvas
+from shapepilot.app.window.control.sketch import Sketch
+from shapepilot.app.window.picture import LiveFrames
+from shapepilot.app.window.widgets import Card, button, label, relabel, row, wait_for
+from shapepilot.app.window.workspace import Workspace
+from shapepilot.controllers.export.series import steady_overlay
+from shapepilot.controllers.shape.store import METHODS
+
+
+class CameraCard(Card):
+    def __init__(self, workspace: Workspace, sketch: Sketch) -> None:
+        super().__init__("Camera", label("● Target", "target"), label("● Arm", "arm"))
+        self._workspace = workspace
+        self._frames = LiveFrames(workspace.pilot)
+        self._controller: object = None
+        self.view = Canvas(sketch, live=True)
+        self.start = button("Start", "play", self._start_or_rest, "primary")
+        self.start.setMinimumWidth(96)
+        self.method = QComboBox()
+        self.method.addItems(METHODS)
+        self.method.setToolTip("The control method")
+        self.method.textActivated.connect(workspace.aiming.load)
+        self.gain, self._gain_text = QSlider(Qt.Orientation.Horizontal), label(role="muted")
+        self._gain_text.setFixedWidth(self.fontMetrics().horizontalAdvance("0.00") + 4)
+        self.gain.setRange(1, 100)
+        self.gain.setToolTip("The low-pass filter's gain: lower is gentler, higher is faster")
+        self.gain.valueChanged.connect(lambda percent: workspace.aiming.set_gain(percent / 100))
+        self.add(self.view, grow=True)
+        self.add(row(self.start, self.method, label("Filter gain", "muted"), self.gain, self._gain_text, gap=10))
+
+    def refresh(self) -> None:
+        aiming, pilot = self._workspace.aiming, self._workspace.pilot
+        if self._frames.advanced():
+            self.view.show_picture(self._overlaid(self._frames.picture))
+        if (controller := aiming.controller) and controller is not self._controller:
+            self.method.setCurrentText(controller.method)
+            self.gain.setValue(round(100 * (aiming.gain or controller.filter_gain)))
+        self._controller = controller
+        self._gain_text.setText(f"{self.gain.value() / 100:.2f}")
+        resting = aiming.reaching or (pilot.activity == "manual" and not aiming.target)
+        relabel(self.start, *(("Rest", "pause") if resting else ("Start", "play")))
+        missing = "" if resting else self._missing()
+        wait_for(self.start, missing)
+        latest = tick.status if aiming.reaching and (tick := pilot.latest) else ""
+        ready = "" if pilot.running else "Press Start to take this shape."
+        self.view.say(aiming.unreadable or missing or latest or ready, self._frames.absence)
+
+    def _missing(self) -> str:
+        aiming = self._workspace.aiming
+        if aiming.loading:
+            return "Loading the model. The first time on a computer takes up to half a minute."
+        if aiming.untrained:
+            return aiming.untrained
+        return self._workspace.unready() or ("" if aiming.target else "Draw a shape, from the arm's base to its tip.")
+
+    def _overlaid(self, picture: np.ndarray | None) -> np.ndarray | None:
+        controller, target = self._workspace.aiming.controller, self._workspace.aiming.target
+        self.view.overlaid = bool(controller and target)
+        if picture is None or not controller or not target:
+            return picture
+        return steady_overlay(target.picture, picture, controller.pale_arm)
+
+    def _start_or_rest(self) -> None:
+        if self.start.text() == "Rest":
+            self._workspace.pilot.finish()
+        else:
+            self._workspace.aiming.start()

@@ -1,0 +1,78 @@
+"""A slider a channel, which shows the command and moves the arm by hand."""
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QGridLayout, QScrollArea, QSlider, QWidget
+
+from shapepilot.app.window import theme
+from shapepilot.app.window.widgets import label, wait_for
+from shapepilot.app.window.workspace import Workspace
+from shapepilot.controllers.manual import Manual
+
+STEPS = 1000
+ROW_HEIGHT, ROWS_IN_SIGHT = 22, 8
+
+
+class _Slider(QSlider):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling past a slider must not move the arm
+
+
+class ChannelSliders(QScrollArea):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._limits = workspace, workspace.rig.limits
+        self._shown: np.ndarray | None = None
+        channels = range(len(self._limits.rest))
+        self.sliders = [_Slider(Qt.Orientation.Horizontal) for _ in channels]
+        self._values = [label(role="muted") for _ in channels]
+        rows = QWidget()
+        rows.setObjectName("clear")
+        grid = QGridLayout(rows)
+        grid.setContentsMargins(4, 0, 4, 0)
+        grid.setVerticalSpacing(0)
+        grid.setHorizontalSpacing(10)
+        for channel, (slider, value) in enumerate(zip(self.sliders, self._values, strict=True)):
+            colour, name = theme.channel_colour(channel), label(str(channel + 1))
+            name.setStyleSheet(f"color: {colour}; font-weight: 600")
+            slider.setStyleSheet(f"QSlider::sub-page:horizontal:enabled {{ background: {colour}; }}")
+            slider.setAccessibleName(f"Channel {channel + 1}")
+            slider.setRange(0, STEPS)
+            slider.setSingleStep(STEPS // 100)
+            slider.setPageStep(STEPS // 10)
+            slider.valueChanged.connect(lambda step, channel=channel: self._move(channel, step))
+            value.setFixedWidth(self.fontMetrics().horizontalAdvance("-000.0"))
+            value.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            for place, widget in enumerate((name, slider, value)):
+                grid.addWidget(widget, channel, place)
+            grid.setRowMinimumHeight(channel, ROW_HEIGHT)
+        self.setWidget(rows)
+        self.setWidgetResizable(True)
+        self.setFixedHeight(ROW_HEIGHT * min(len(channels), ROWS_IN_SIGHT))
+
+    def refresh(self) -> None:
+        missing, command = self._workspace.unready(), self._command()
+        for slider in self.sliders:
+            wait_for(slider, missing)
+        if command is self._shown:
+            return
+        self._shown, factor = command, self._workspace.units.drive[2]
+        shares = (command - self._limits.minimum) / np.maximum(self._limits.span, 1e-12)
+        for slider, text, share, value in zip(self.sliders, self._values, shares, factor * command, strict=True):
+            with QSignalBlocker(slider):
+                slider.setValue(round(STEPS * share))
+            text.setText(f"{value:.{2 if abs(value) < 10 else 1 if abs(value) < 1000 else 0}f}")
+
+    def _command(self) -> np.ndarray:
+        pilot = self._workspace.pilot
+        if isinstance(policy := pilot.policy, Manual):
+            return policy.command
+        return pilot.command
+
+    def _move(self, channel: int, step: int) -> None:
+        pilot = self._workspace.pilot
+        if not isinstance(policy := pilot.policy, Manual):
+            policy = Manual(self._command())
+            pilot.start(policy)
+        policy.set(channel, self._limits.minimum[channel] + step / STEPS * self._limits.span[channel])

@@ -1,0 +1,236 @@
+"""The main window: it holds the open rig and the pages, and sees that every way out ends at rest."""
+
+import logging
+import pkgutil
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QGuiApplication, QKeySequence, QShortcut
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+
+from shapepilot.app.window import theme
+from shapepilot.app.window.garbage import Collector
+from shapepilot.app.window.messages import Messages
+from shapepilot.app.window.rail import PAGES, Rail
+from shapepilot.app.window.rigs import RigMenu, Welcome
+from shapepilot.app.window.status import Header, StatusBar
+from shapepilot.app.window.widgets import Page, column, row
+from shapepilot.controllers.jobs import EXPECTED, explain
+
+if TYPE_CHECKING:
+    from shapepilot.app.window.workspace import Workspace
+    from shapepilot.hardware.rig import Rig
+
+log = logging.getLogger(__name__)
+
+REFRESH_MS = 40
+SET_UP = "Set-up"
+
+
+def preferences() -> QSettings:
+    from platformdirs import user_config_path
+
+    return QSettings(str(user_config_path("shapepilot") / "window.ini"), QSettings.Format.IniFormat)
+
+
+class MainWindow(QMainWindow):
+    """Pages only show state and pass on clicks: one timer refreshes the page in sight, so no thread touches Qt."""
+
+    def __init__(self, rig: "Rig | None" = None) -> None:
+        super().__init__()
+        self._collector = Collector()
+        self.workspace: Workspace | None = None
+        self.pages: dict[str, Any] = {}
+        self.page_name = "Control"
+        self._preferences = preferences()
+        self._saved_rig: Rig | None = None  # by the set-up page, which still has its devices
+        system_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        theme.apply(bool(self._preferences.value("dark", system_dark, bool)))
+        self.header, self.status, self.rail, self.messages = Header(), StatusBar(), Rail(), Messages()
+        self.rig_menu = RigMenu(self, self.open_folder, self._set_up_new_rig)
+        self._welcome = Welcome(self.rig_menu, lambda: self.open_folder(None))
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self._welcome)
+        self._lay_out()
+        self._connect()
+        self._hooks = sys.excepthook, threading.excepthook
+        sys.excepthook = lambda _kind, error, _trace: self._failed(error)
+        threading.excepthook = lambda caught: self._failed(caught.exc_value)
+        self._timer = QTimer(self, interval=REFRESH_MS)
+        self._timer.timeout.connect(self.refresh)
+        self._timer.start()
+        if rig:
+            self.adopt(rig)
+
+    def open_folder(self, folder: Path | None) -> None:
+        """Open the rig there, or the demo rig. If that fails, the window says why and keeps what it had."""
+        from shapepilot.hardware.rig import open_rig
+
+        try:
+            rig = open_rig(folder)
+            self._leave_set_up()
+            self.page_name = "Control"
+            self._adopt_and_remember(rig)
+        except EXPECTED as error:
+            log.error("%s", explain(error))
+            self._welcome.offer()
+            self.show_page(self.page_name)
+
+    def adopt(self, rig: "Rig") -> None:
+        from shapepilot.app.window.workspace import Workspace
+        from shapepilot.hardware.cameras import ask_permission
+
+        ask_permission(rig)
+        if self.workspace and not (self.workspace.pilot.simulated and rig.settings.simulator):
+            self.workspace.pilot.release()  # the new rig may name the same camera
+        earlier, self.workspace = self.workspace, Workspace(rig)
+        self._drop_pages()
+        if earlier:
+            earlier.close()
+        self.messages.dismiss()
+        folder = rig.folder.resolve()
+        self.header.name_rig(folder.name, str(folder))
+        self.setWindowTitle(f"{folder.name} – shapepilot")
+        log.info("Opened the rig in %s.", folder)
+        self.show_page(self.page_name)
+
+    def show_page(self, name: str) -> Any:
+        if name != SET_UP and self._leave_set_up():
+            self.page_name = name
+            self._take_devices_back()
+        entering_set_up = name == SET_UP and not self._setting_up
+        page: Any = self._welcome if PAGES[name].needs_rig and not self.workspace else self._page(name)
+        self.page_name = name
+        self.rail.buttons[name].setChecked(True)
+        self._stack.setCurrentWidget(page)
+        if self.workspace and name in ("Train", "Recordings"):
+            self.workspace.library.rescan_soon()
+        if entering_set_up:
+            if self.workspace:
+                self.workspace.pilot.release()
+            page.set_rig(self.workspace and self.workspace.rig)
+            page.activate()
+        self.refresh()
+        return page
+
+    def stop(self) -> None:
+        if self.workspace:
+            self.workspace.pilot.stop()
+        if self._setting_up:
+            self.pages[SET_UP].stop()
+
+    def refresh(self) -> None:
+        self._collector.refresh(may_pause=not (self.workspace and self.workspace.pilot.running))
+        self.messages.refresh()
+        self.header.refresh(self.workspace, self._setting_up)
+        self.status.refresh(self.workspace)
+        if self.workspace:
+            self.workspace.refresh()
+        if isinstance(page := self._stack.currentWidget(), Page) and not self.isMinimized():
+            page.refresh()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.stop()
+        self._timer.stop()
+        self._preferences.setValue("geometry", self.saveGeometry())
+        self._preferences.setValue("log", self.status.log.isChecked())
+        self._preferences.sync()
+        self.hide()
+        self._leave_set_up()
+        for page in self.pages.values():
+            page.close()
+        if self.workspace:
+            self.workspace.close()
+            self.workspace = None
+        self.messages.close()
+        self._collector.close()
+        sys.excepthook, threading.excepthook = self._hooks
+
+    @property
+    def _setting_up(self) -> bool:
+        return self._stack.currentWidget() is self.pages.get(SET_UP)
+
+    def _page(self, name: str) -> Any:
+        if name not in self.pages:
+            panel = pkgutil.resolve_name(PAGES[name].panel)
+            page = self.pages[name] = panel(self.workspace) if PAGES[name].needs_rig else panel()
+            self._stack.addWidget(page)
+            if name == SET_UP:
+                page.logged.connect(lambda text: log.info("%s", text))
+                page.rig_saved.connect(lambda rig: setattr(self, "_saved_rig", rig))
+        return self.pages[name]
+
+    def _drop_pages(self) -> None:
+        for name in [name for name in self.pages if PAGES[name].needs_rig]:
+            self._stack.setCurrentWidget(self._welcome)
+            self._stack.removeWidget(self.pages[name])
+            self.pages.pop(name).deleteLater()
+
+    def _set_up_new_rig(self) -> None:
+        self.show_page(SET_UP).set_rig(None)
+
+    def _leave_set_up(self) -> bool:
+        if not self._setting_up:
+            return False
+        self.pages[SET_UP].deactivate()
+        self._stack.setCurrentWidget(self._welcome)
+        return True
+
+    def _take_devices_back(self) -> None:
+        rig, self._saved_rig = self._saved_rig, None
+        if rig:
+            self._adopt_and_remember(rig)
+        elif self.workspace:
+            self.workspace.pilot.connect()
+
+    def _adopt_and_remember(self, rig: "Rig") -> None:
+        self.adopt(rig)
+        self._preferences.setValue("rig", str(rig.folder.resolve()))
+
+    def _arm(self) -> None:
+        if self.workspace:
+            self.messages.dismiss()
+            self.workspace.pilot.arm()
+
+    def _failed(self, error: BaseException | None) -> None:
+        """Bad input is only reported. After anything else the program's state is in doubt, so the arm stops."""
+        if not isinstance(error, EXPECTED):
+            if self.workspace:
+                self.workspace.pilot.stop()
+            QTimer.singleShot(0, self, self.stop)  # this may be another thread
+        if error:
+            log.error("%s", explain(error))
+
+    def _switch_theme(self) -> None:
+        theme.apply(dark := theme.colours is theme.LIGHT)
+        self._preferences.setValue("dark", dark)
+
+    def _lay_out(self) -> None:
+        right = column(self.header, self.messages.banner, self._stack, self.messages.panel, gap=0)
+        right.setStretch(2, 1)
+        layout, body = row(self.rail, right, gap=0), QWidget()
+        layout.setContentsMargins(0, 0, 0, 0)
+        body.setLayout(layout)
+        self.setCentralWidget(body)
+        self.setStatusBar(self.status)
+        self.setWindowTitle("shapepilot")
+        self.setWindowIcon(theme.icon("vector-curve", theme.colours.primary))
+        self.rail.buttons[self.page_name].setChecked(True)
+        self.messages.panel.hide()
+        geometry = self._preferences.value("geometry")
+        if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
+            room = self.screen().availableGeometry()
+            self.resize(min(1440, room.width()), min(800, room.height() - 30))
+
+    def _connect(self) -> None:
+        self.header.rig.setMenu(self.rig_menu)
+        self.header.arm.clicked.connect(self._arm)
+        self.header.stop.pressed.connect(self.stop)  # on the way down, not on release
+        QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.stop, context=Qt.ShortcutContext.ApplicationShortcut)
+        self.rail.chosen.connect(self.show_page)
+        self.status.theme.clicked.connect(self._switch_theme)
+        self.status.log.toggled.connect(self.messages.panel.setVisible)
+        self.status.log.setChecked(bool(self._preferences.value("log", False, bool)))

@@ -1,0 +1,72 @@
+"""What the pages of one open rig share."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from shapepilot.controllers.aiming import Aiming
+from shapepilot.controllers.export.series import Units
+from shapepilot.controllers.jobs import Job
+from shapepilot.controllers.library import Library
+from shapepilot.controllers.pilot import CLOSING_S, CONNECTING, Pilot
+from shapepilot.hardware.rig import Rig
+
+log = logging.getLogger(__name__)
+
+_DOING = {"babble": "babbling", "reach": "reaching", "manual": "moving by hand", "bench": "running the benchmark"}
+
+
+class Workspace:
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        self.units = Units.of(rig.settings.model_dump())
+        self.pilot = Pilot(rig)
+        self.aiming = Aiming(self.pilot)
+        self.library = Library(rig)
+        self._jobs: dict[Job, Callable[[Any], object] | None] = {}
+        self._listed_runs = -1
+
+    @property
+    def doing(self) -> str:
+        return _DOING.get(self.pilot.activity, self.pilot.activity)
+
+    @property
+    def busy(self) -> bool:
+        return any(not job.ended.is_set() for job in self._jobs)
+
+    def unready(self) -> str:
+        """What the arm is waiting for before a new run may take it. Only long runs are not simply replaced."""
+        if self.pilot.activity == CONNECTING:
+            return "Waiting for the rig to connect."
+        if not self.pilot.armed:
+            return "Press Arm, at the top, to let the arm move."
+        return (
+            f"The arm is {self.doing}: let it finish, or cancel it."
+            if self.pilot.activity in ("babble", "bench")
+            else ""
+        )
+
+    def background(self, work: Callable[..., Any], then: Callable[[Any], object] | None = None) -> Job:
+        """Start work that is cancelled if the rig is closed. `then` gets its result, whichever page is in sight."""
+        job = Job(work).start()
+        self._jobs[job] = then
+        return job
+
+    def refresh(self) -> None:
+        for job in [job for job in self._jobs if job.ended.is_set()]:
+            if (then := self._jobs.pop(job)) and job.result is not None:
+                then(job.result)
+            if job.problem and not job.stop.is_set():
+                log.error("%s", job.problem)
+        if self.pilot.runs != self._listed_runs:
+            self._listed_runs = self.pilot.runs
+            self.library.rescan_soon()
+
+    def close(self) -> None:
+        self.pilot.stop()
+        for job in self._jobs:
+            job.stop.set()
+        self.aiming.close()
+        for job in self._jobs:  # cancelled training still saves its model, for which the rig must be held
+            job.ended.wait(3 * CLOSING_S)
+        self.pilot.close()

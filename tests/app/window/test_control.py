@@ -1,0 +1,154 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtTest import QTest
+
+from shapepilot.app.window.picture import to_array, to_image
+from shapepilot.hardware.images import read_picture, write_picture
+from shapepilot.hardware.plant import open_simulator
+from shapepilot.hardware.recording import Recording
+from shapepilot.hardware.view import to_view
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture
+def panel(window, until):
+    window.open_folder(None)
+    panel = window.pages["Control"]
+    until(lambda: panel.sketch.base and window.workspace.pilot.armed and not panel.camera.view.image.isNull())
+    return panel
+
+
+def centre_line(simulator):
+    """In the canvas's terms: pixels of the view, from its corner."""
+    return (simulator.centre_line() + 0.5) / 2
+
+
+def posed(window, command=(2.2, 0.4, 0.4, 1.6, 0.3, 0.3)):
+    simulator = open_simulator(window.workspace.rig, seed=5)
+    simulator.step(np.array(command), 4.0)
+    return simulator
+
+
+def drag(canvas, points, modifier=Qt.KeyboardModifier.NoModifier):
+    first, *rest = (canvas.to_screen(tuple(point)).toPoint() for point in points)
+    QTest.mousePress(canvas, LEFT, modifier, first)
+    for position in rest:
+        QTest.mouseMove(canvas, position)
+    QTest.mouseRelease(canvas, LEFT, modifier, [first, *rest][-1])
+
+
+def gap_px(line, stroke):
+    fine = np.concatenate([np.linspace(a, b, 20) for a, b in pairwise(stroke)])
+    return np.linalg.norm(line[:, None] - fine, axis=2).min(axis=1).mean()
+
+
+def ink(panel):
+    return panel.sketch.target(None)[2::4, 2::4, 3] > 127
+
+
+def test_the_arm_arrives_at_a_shape_drawn_with_the_mouse(window, panel, until):
+    pilot, stroke = window.workspace.pilot, centre_line(posed(window))
+    assert gap_px(centre_line(pilot.plant.simulator), stroke) > 5
+    drag(panel.target.canvas, stroke)
+    until(lambda: pilot.latest and pilot.latest.time_s >= 3)
+    assert gap_px(centre_line(pilot.plant.simulator), stroke) < 1.0
+    errors = panel.traces.errors.getPlotItem().items[0].yData
+    assert errors[-1] < errors[0] / 2
+    QTest.mouseClick(window.header.stop, LEFT)
+    until(lambda: pilot.runs)
+    (run,) = map(Recording, window.workspace.rig.recordings.glob("*.mcap"))
+    assert run.details["model"] == window.workspace.aiming.controller.name
+    assert run.tick(0).target is not None
+
+
+def test_drawing_does_not_move_a_stopped_arm(window, panel, until):
+    window.stop()
+    drag(panel.camera.view, centre_line(posed(window)))
+    until(lambda: window.workspace.aiming.target and "Arm" in panel.camera.view.caption)
+    window.header.arm.click()
+    until(panel.camera.start.isEnabled)
+    assert not window.workspace.pilot.running
+    panel.camera.start.click()
+    assert window.workspace.aiming.reaching
+
+
+def test_strokes_replace_extend_erase_and_undo(window, panel):
+    window.stop()
+    canvas, base = panel.target.canvas, panel.sketch.base
+    drag(canvas, [base, (40, 60)])
+    drag(canvas, [base, (90, 60)])
+    drag(canvas, [(90, 60), (90, 100)])
+    assert (ink(panel)[60, 40], ink(panel)[60, 90], ink(panel)[95, 90]) == (False, True, True)
+    panel.target.tools["eraser"].click()
+    drag(canvas, [(80, 95), (100, 95)])
+    assert (ink(panel)[60, 90], ink(panel)[95, 90]) == (True, False)
+    window.refresh()
+    for _ in range(3):
+        panel.target.undo.click()
+    assert (ink(panel)[60, 40], ink(panel)[60, 90]) == (True, False)
+
+
+def test_a_curve_follows_its_handles(window, panel):
+    window.stop()
+    canvas = panel.target.canvas
+    panel.target.tools["curve"].click()
+    drag(canvas, [(64, 60)])
+    drag(canvas, [(64, 90)])
+    drag(canvas, [(64, 90), (80, 85), (95, 75)])
+    assert np.allclose(panel.sketch.handles(), [panel.sketch.base, (64, 60), (95, 75)], atol=0.5)
+    assert ink(panel)[75, 95] and not ink(panel)[90, 64]
+    QTest.mouseClick(canvas, Qt.MouseButton.RightButton, pos=canvas.to_screen((64, 60)).toPoint())
+    assert len(panel.sketch.handles()) == 2
+
+
+def test_a_saved_drawing_dropped_back_is_the_same_target(window, panel, tmp_path, until):
+    window.stop()
+    aiming = window.workspace.aiming
+    drag(panel.target.canvas, centre_line(posed(window)))
+    until(lambda: aiming.target)
+    drawn, path = aiming.target, tmp_path / "ça va.png"
+    panel.target.save_to(path)
+    assert read_picture(path).shape[2] == 4
+    panel.sketch.step(-1)
+    until(lambda: aiming.target is None)
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    panel.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, LEFT, Qt.KeyboardModifier.NoModifier))
+    until(lambda: aiming.target)
+    assert np.array_equal(aiming.target.picture, drawn.picture)
+
+
+def test_a_pasted_photograph_is_a_target_and_a_blank_one_says_so(window, panel, until):
+    window.stop()
+    aiming, frame = window.workspace.aiming, posed(window).frame()
+    QGuiApplication.clipboard().setImage(to_image(frame))
+    panel.target.paste()
+    until(lambda: aiming.target)
+    assert np.abs(aiming.target.picture - to_view(frame, window.workspace.rig.settings.view).astype(int)).mean() < 2
+    QGuiApplication.clipboard().setImage(to_image(np.full((300, 300, 3), 255, np.uint8)))
+    panel.target.paste()
+    until(lambda: aiming.unreadable and panel.camera.view.caption == aiming.unreadable)
+    assert not panel.camera.start.isEnabled()
+    QGuiApplication.clipboard().clear()
+
+
+def test_a_bad_file_is_named_and_the_arm_stays_armed(window, panel, tmp_path, until):
+    (tmp_path / "notes.png").write_text("no picture")
+    panel.target.load(tmp_path / "notes.png")
+    until(lambda: "notes.png cannot be read" in window.messages.error.text())
+    assert window.workspace.pilot.armed
+
+
+def test_the_template_can_be_replaced_and_put_back(window, panel, tmp_path):
+    automatic = panel.target.canvas.image.copy()
+    write_picture(tmp_path / "green.png", np.full((500, 500, 3), (0, 200, 0), np.uint8))
+    panel.target.replace_template(tmp_path / "green.png")
+    assert (to_array(panel.target.canvas.image)[..., 1] == 200).all()
+    assert (window.workspace.rig.folder / "template.png").exists()
+    panel.target.replace_template(None)
+    assert panel.target.canvas.image == automatic

@@ -1,0 +1,34 @@
+from shapepilot.controllers.shape.store import current_model, list_models
+from shapepilot.hardware.recording import read_summary
+
+
+def test_cancelled_babbling_keeps_what_it_gathered_and_moves_on_to_a_new_seed(untrained, new_rig, until):
+    page = untrained.show_page("Babble")
+    page.minutes.setValue(600)
+    page.controls.button.click()
+    until(lambda: "left" in page.controls.note.text() or not page.visited.image.isNull())
+    assert not untrained.show_page("Control").sliders.sliders[0].isEnabled()
+    untrained.show_page("Babble").controls.button.click()
+    until(lambda: "Recorded" in page.controls.note.text() and page.seed.value() == 1)
+    (summary,) = map(read_summary, new_rig.recordings.glob("*.mcap"))
+    assert summary.ticks > 0 and summary.outcome == "stopped"
+    assert untrained.workspace.pilot.armed
+
+
+def test_a_new_rig_goes_from_babbling_to_a_model_in_use(untrained, new_rig, until):
+    aiming, start = untrained.workspace.aiming, untrained.pages["Control"].camera.start
+    until(lambda: aiming.untrained and "train" in start.toolTip())
+    train = untrained.show_page("Train")
+    assert "Babble first" in train.controls.button.toolTip()
+    babble = untrained.show_page("Babble")
+    babble.minutes.setValue(1)
+    babble.controls.button.click()
+    until(lambda: babble.controls.job is None)
+    untrained.show_page("Train")
+    train.minutes.setValue(0.3)
+    until(train.controls.button.isEnabled)
+    train.controls.button.click()
+    until(lambda: train.controls.job is None)
+    assert train.verdict.text() and len(list_models(new_rig)) == train.models.topLevelItemCount() == 1
+    until(lambda: aiming.controller and not train.report.image.isNull())
+    assert aiming.controller.name == current_model(new_rig).path.stem
