@@ -11,6 +11,7 @@ LOOK_EVERY_S = 0.29  # every third tick at 10 Hz
 GLIMPSE_PX = 64
 CHANGE_FLOOR = 10.0  # grey levels; compression and shading stay under this
 NOISE_MARGIN = 8.0  # times the median difference, which is 5.4 standard deviations of the noise
+PLAIN = 60.0  # grey levels that no noise explains, however much of the picture differs
 EXPLAINED_PX = 1.5  # an arm this near its target, or to where its model puts it, is responding
 
 # Sweeps are shares of a channel's range. A small one may hide in friction or slack, so it counts only in a
@@ -30,7 +31,7 @@ def has_moved(before: np.ndarray, after: np.ndarray) -> bool:
     difference = cv2.absdiff(cv2.convertScaleAbs(before, alpha=gain), after).ravel()
     sample = np.sort(difference[::23], kind="stable")
     clipping = 255 * abs(gain - 1)  # white does not brighten with the rest
-    return bool(difference.max() > CHANGE_FLOOR + NOISE_MARGIN * float(sample[len(sample) // 2]) + clipping)
+    return bool(difference.max() > min(CHANGE_FLOOR + NOISE_MARGIN * float(sample[len(sample) // 2]) + clipping, PLAIN))
 
 
 class ResponseGuard:

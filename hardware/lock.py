@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import threading
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,6 +16,10 @@ from shapepilot.hardware.rig import Rig
 LOCK_FILE = ".lock"
 HOLDER_FILE = ".holder"  # apart from the lock, which Windows would not let another process read
 
+_counting = threading.Lock()
+_holds: Counter[Path] = Counter()
+_locks: dict[Path, ExitStack] = {}
+
 
 @contextmanager
 def hold_rig(rig: Rig) -> Iterator[None]:
@@ -22,24 +28,32 @@ def hold_rig(rig: Rig) -> Iterator[None]:
     Any thread of the holder, and any `multiprocessing` child of it, may hold the rig again.
     """
     folder = rig.folder.resolve()
-    lock = FileLock(folder / LOCK_FILE, timeout=0, thread_local=False, is_singleton=True)
+    with _counting:
+        if not _holds[folder]:
+            _locks[folder] = _acquire(folder)
+        _holds[folder] += 1
     try:
-        lock.acquire()
-    except Timeout:
-        holder, parent = _holder(folder), multiprocessing.parent_process()
-        if parent is None or holder != str(parent.pid):
-            raise RigError(
-                f"Another shapepilot (process {holder}) is using the rig in {rig.folder}: close it or let it finish."
-            ) from None
-    if not lock.is_locked:
-        yield
-        return
-    try:
-        if _holder(folder) != str(os.getpid()):
-            (folder / HOLDER_FILE).write_text(str(os.getpid()), encoding="ascii")
         yield
     finally:
-        lock.release()
+        with _counting:
+            _holds[folder] -= 1
+            if not _holds[folder]:
+                _locks.pop(folder).close()
+
+
+def _acquire(folder: Path) -> ExitStack:
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(folder / LOCK_FILE, timeout=0, thread_local=False))
+        except Timeout:
+            holder, parent = _holder(folder), multiprocessing.parent_process()
+            if parent is None or holder != str(parent.pid):
+                raise RigError(
+                    f"Another shapepilot (process {holder}) is using the rig in {folder}: close it or let it finish."
+                ) from None
+        else:
+            (folder / HOLDER_FILE).write_text(str(os.getpid()), encoding="ascii")
+        return held.pop_all()
 
 
 def _holder(folder: Path) -> str:

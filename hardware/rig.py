@@ -50,16 +50,7 @@ class Rig:
 def open_rig(folder: Path | None = None) -> Rig:
     """The rig in `folder`, or the user's own copy of the demo rig."""
     folder = _demo_folder() if folder is None else Path(folder)
-    path = folder / RIG_FILE
-    if not path.is_file():
-        raise RigError(f"There is no {RIG_FILE} in {folder}: check the path, or make a rig with `shapepilot init`.")
-    try:
-        document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise RigError(f"{path} is not UTF-8 text: save it again as UTF-8.") from None
-    except TOMLKitError as error:
-        raise RigError(f"{path} is not valid TOML ({error}): correct that line.") from None
-    return Rig(folder, parse_settings(document.unwrap(), path))
+    return Rig(folder, parse_settings(_read_document(folder).unwrap(), folder / RIG_FILE))
 
 
 def create_rig(folder: Path, sections: dict[str, Any]) -> Rig:
@@ -70,6 +61,26 @@ def create_rig(folder: Path, sections: dict[str, Any]) -> Rig:
     document = {"format": RIG_FORMAT, **sections}
     settings = parse_settings(document, path)
     write_atomically(path, tomlkit.dumps(document))
+    return Rig(folder, settings)
+
+
+def read_tables(folder: Path) -> dict[str, Any]:
+    """What `rig.toml` says, unchecked and without defaults."""
+    return _read_document(folder).unwrap()
+
+
+def change_rig(folder: Path, changes: dict[tuple[str, str], Any]) -> Rig:
+    """Set each (table, key) in `rig.toml`, or remove it for None. Comments and all other keys stay as they are."""
+    path = folder / RIG_FILE
+    document: Any = _read_document(folder)
+    for (table, key), value in changes.items():
+        if value is not None:
+            document.setdefault(table, tomlkit.table())[key] = value
+        elif key in document.get(table, {}):
+            del document[table][key]
+    text = tomlkit.dumps(document)
+    settings = parse_settings(tomlkit.parse(text).unwrap(), path)
+    write_atomically(path, text)
     return Rig(folder, settings)
 
 
@@ -91,6 +102,18 @@ def parse_settings(document: dict[str, Any], path: Path) -> Settings:
         if not key:
             raise RigError(f"In {path}, {cause}: correct it.") from None
         raise RigError(f"{path} has a bad {key} ({cause[0].lower()}{cause[1:]}): correct it.") from None
+
+
+def _read_document(folder: Path) -> tomlkit.TOMLDocument:
+    path = folder / RIG_FILE
+    if not path.is_file():
+        raise RigError(f"There is no {RIG_FILE} in {folder}: check the path, or make a rig with `shapepilot init`.")
+    try:
+        return tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise RigError(f"{path} is not UTF-8 text: save it again as UTF-8.") from None
+    except TOMLKitError as error:
+        raise RigError(f"{path} is not valid TOML ({error}): correct that line.") from None
 
 
 def _demo_folder() -> Path:

@@ -7,7 +7,6 @@ import numpy as np
 
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.rig import Rig
-from shapepilot.hardware.settings import Valves
 from shapepilot.hardware.valves.port import Port, WriteBlocked
 
 UNPROTECTED = (
@@ -17,8 +16,8 @@ UNPROTECTED = (
 MAX_BACKLOG_S = 0.5
 
 
-def template_of(settings: Valves, channels: int) -> str:
-    return settings.template or ",".join(f"{{{channel}:.2f}}" for channel in range(channels)) + "\n"
+def default_template(channels: int) -> str:
+    return ",".join(f"{{{channel}:.2f}}" for channel in range(channels)) + "\n"
 
 
 class LineValves:
@@ -26,7 +25,7 @@ class LineValves:
         assert rig.settings.valves is not None
         self.port = port
         self._rest = rig.limits.rest
-        self._template = template_of(rig.settings.valves, len(self._rest))
+        self._template = rig.settings.valves.template or default_template(len(self._rest))
         self._backlog_since_s: float | None = None
 
     @property

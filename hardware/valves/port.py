@@ -42,7 +42,7 @@ class PortInfo:
 def usb_ports() -> list[PortInfo]:
     return [
         PortInfo(each.device, each.description, each.serial_number or None, each.location)
-        for each in sorted(list_ports.comports())
+        for each in sorted(list_ports.comports(), key=lambda each: each.device)
         if each.vid is not None
     ]
 

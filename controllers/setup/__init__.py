@@ -1,0 +1,1 @@
+"""Setting a real rig up and checking it: what the guided page and `doctor` do."""
