@@ -13,6 +13,7 @@ from shapepilot.models.shape.encoder import Encoder
 from shapepilot.models.shape.registration import Registration
 from shapepilot.models.shape.scene import Scene
 from shapepilot.models.shape.self_model import SelfModel
+from shapepilot.models.shape.tip_gauge import TipGauge
 
 LIBRARY_SIZE = 3000
 
@@ -34,6 +35,7 @@ class ArmModel:
     dynamics: Dynamics
     encoder: Encoder
     habits: Habits
+    tip_gauge: TipGauge
 
     @cached_property
     def registration(self) -> Registration:
@@ -51,7 +53,7 @@ class ArmModel:
 
     def tensors(self) -> dict[str, np.ndarray]:
         tensors = {f"encoder.{name}": value for name, value in self.encoder.weights.items()}
-        for part in ("scene", "self_model", "dynamics", "habits"):
+        for part in ("scene", "self_model", "dynamics", "habits", "tip_gauge"):
             tensors |= tensors_of(part, getattr(self, part))
         return tensors
 
@@ -63,6 +65,7 @@ class ArmModel:
             Dynamics(**part_of("dynamics", tensors)),
             Encoder(part_of("encoder", tensors)),
             Habits(**part_of("habits", tensors)),
+            TipGauge(**part_of("tip_gauge", tensors)),
         )
 
 

@@ -105,14 +105,12 @@ def silhouette(discs: np.ndarray, size: tuple[int, ...], cap: float = ROUND) -> 
     return np.clip(0.5 - outline_distance(discs, size, cap), 0, 1)
 
 
-def smooth_modes(position_px: float, radius_px: float, bends: int = 7, base_px: float = 0.0) -> np.ndarray:
+def smooth_modes(position_px: float, radius_px: float, bends: int = 7) -> np.ndarray:
     """Likely smooth changes to a chain, as columns (DISCS * 3, modes), each one standard deviation long."""
     along = np.linspace(0, 1, DISCS)
     columns = []
     for axis in (0, 1):
         waves = [position_px * np.sin((k + 0.5) * np.pi * along) / (1 + k) for k in range(bends)]
         columns += [np.outer(wave, np.eye(3)[axis]) for wave in waves]
-        if base_px:
-            columns.append(np.outer(base_px * (1 - along) ** 4, np.eye(3)[axis]))
     columns += [np.outer(radius_px * np.cos(k * np.pi * along) / (1 + k), np.eye(3)[2]) for k in range(3)]
     return np.stack([column.ravel() for column in columns], axis=1)

@@ -33,10 +33,7 @@ class Eye:
         self.image, reached = self._registration.undo(view, placement)
         if placement.agreement < PLACEABLE:
             return None
-        cover, trust = self._scene.coverage(self.image)
-        if reached is not None:
-            trust *= reached
-        return without_obstacles(Sight(cover, trust), expected)
+        return without_obstacles(self._scene.look(self.image, reached), expected)
 
     def is_blocked(self, expected: np.ndarray) -> bool:
         """Whether the last view showed one flat colour on and round the arm: something in the way, not a new scene."""
@@ -76,4 +73,4 @@ def without_obstacles(sight: Sight, expected: np.ndarray) -> Sight:
     share = np.bincount(blobs[foreign], minlength=count) / np.maximum(np.bincount(blobs.ravel()), 1)
     share[0] = 0
     hidden = cv2.dilate((share > 0.2)[blobs].view(np.uint8), small, iterations=2)
-    return Sight(sight.cover, sight.trust * (1 - hidden))
+    return Sight(sight.cover, sight.trust * (1 - hidden), sight.shade)

@@ -15,6 +15,7 @@ from shapepilot.models.shape.snapping import solve_positive
 DAMPING = 30.0
 PULL = 4.0  # towards the anchor, so that redundant channels do not wander
 MAX_STEP = 0.25
+FACING_PX = 0.7  # what it costs for the tip's facing to be off by its error
 LINE, LINE_AND_WIDTH = np.tile([1.0, 1.0, 0.0], (DISCS, 1)), np.tile([1.0, 1.0, 2.0], (DISCS, 1))
 
 
@@ -53,17 +54,25 @@ def solve(
     anchor: np.ndarray | None = None,
     pull: float = PULL,
     bias: np.ndarray | float = 0.0,
+    facing: tuple[float, float] | None = None,
 ) -> np.ndarray:
-    """From `state`, the state within `bounds` at which `model(state) + bias` best meets the terms."""
+    """From `state`, the state within `bounds` at which `model(state) + bias` best meets the terms.
+
+    `facing` is how far the tip should face the camera, and within what error.
+    """
     anchor = state if anchor is None else anchor
     for _ in range(steps):
-        discs, _, jacobian = model.linearise(state)
+        discs, _, jacobian, predicted_facing, facing_slopes = model.linearise(state)
         discs += bias
         normal, gradient = (pull + DAMPING) * np.eye(len(state)), pull * (anchor - state)
         for term in terms:
             slopes = term.slopes(discs, jacobian)
             normal += slopes.T @ slopes
             gradient -= term.residuals(discs) @ slopes
+        if facing is not None:
+            weighted = facing_slopes * (FACING_PX / facing[1]) ** 2
+            normal += np.outer(weighted, facing_slopes)
+            gradient += weighted * (facing[0] - predicted_facing)
         state = bounded_step(normal, gradient, state, *bounds)
     return state
 

@@ -38,7 +38,7 @@ def spread(frames: np.ndarray, count: int) -> np.ndarray:
 
 def sight_of(scene: Scene, view: np.ndarray) -> Sight:
     """A frame from the training footage, for which the camera is in its place."""
-    return Sight(*scene.coverage(even_out(view[None], scene.background)[0]))
+    return scene.look(even_out(view[None], scene.background)[0])
 
 
 def learn_arm(footage: Footage, frames: np.ndarray, random: np.random.Generator) -> Iterator[Progress]:
@@ -96,7 +96,7 @@ def _rescene(scene: Scene, footage: Footage, labels: Labels) -> Scene:
 
 
 def _snap_prediction(sight: Sight, fit: Fit, state: np.ndarray, modes: np.ndarray) -> Snap:
-    discs, cap, jacobian = fit.model.linearise(state)
+    discs, cap, jacobian, *_ = fit.model.linearise(state)
     return sight.snap(discs, cap, np.hstack([0.02 * jacobian, modes]), 6, reach_px=5)
 
 

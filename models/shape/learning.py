@@ -12,6 +12,7 @@ from shapepilot.models.shape.episodes import Footage
 from shapepilot.models.shape.labelling import ROUNDS, TIGHT, Progress, learn_arm, sight_of, spread
 from shapepilot.models.shape.lesson import Lesson
 from shapepilot.models.shape.targets import grain_inside
+from shapepilot.models.shape.tip_gauge import TipGauge, fit_tip_gauge, tip_look
 from shapepilot.models.shape.verdict import SHEET_FRAMES, judge
 
 MIN_FRAMES = 50
@@ -47,7 +48,7 @@ def learn_local_ik(footage: Footage, budget: Budget, device: str) -> Lesson:
         if number and budget.left_s - round_s < encoder_s:
             break
 
-    habits = _habits(learned, footage)
+    habits, gauge = _habits(learned, footage), _tip_gauge(learned, footage)
     inputs, discs = _encoder_examples(learned, footage, habits, min(IMAGINED_FRAMES, int(200 * budget.left_s) + 200))
     allowed_s, losses = budget.left_s, []
 
@@ -59,7 +60,18 @@ def learn_local_ik(footage: Footage, budget: Budget, device: str) -> Lesson:
         return 1 - budget.left_s / allowed_s if allowed_s else 1.0
 
     encoder = train_encoder(inputs, discs, footage.views.shape[2:0:-1], on_step, device)
-    return judge(ArmModel(learned.scene, learned.fit.model, learned.fit.dynamics, encoder, habits), footage, losses)
+    model = ArmModel(learned.scene, learned.fit.model, learned.fit.dynamics, encoder, habits, gauge)
+    return judge(model, footage, losses)
+
+
+def _tip_gauge(learned: Progress, footage: Footage) -> TipGauge:
+    labels, model = learned.labels, learned.fit.model
+    facings = model.shapes(footage.states(learned.fit.dynamics)[labels.frames])[1]
+    looks = [
+        tip_look(sight_of(learned.scene, footage.views[frame]), discs, model.cap(facing))[0]
+        for frame, discs, facing in zip(labels.frames, labels.discs, facings, strict=True)
+    ]
+    return fit_tip_gauge(np.array(looks), facings)
 
 
 def _habits(learned: Progress, footage: Footage) -> Habits:
@@ -82,7 +94,8 @@ def _encoder_examples(
     rows = np.flatnonzero(labels.trust.mean(axis=1) >= 0.5 * np.median(labels.trust))
     seen = np.stack([network_input(sight_of(scene, footage.views[frame]).evidence) for frame in labels.frames[rows]])
     repeats = max(1, imagined // (2 * len(rows)))  # real frames stay at least a third of the whole
-    shapes, caps = learned.fit.model.shapes(random_states(habits.lowest, habits.highest, imagined))
+    shapes, facings = learned.fit.model.shapes(random_states(habits.lowest, habits.highest, imagined))
+    caps = np.array([learned.fit.model.cap(facing) for facing in facings])
     return (
         np.concatenate([*[seen] * repeats, imagined_inputs(scene, shapes, caps)]),
         np.concatenate([*[labels.discs[rows]] * repeats, shapes]),

@@ -44,7 +44,7 @@ def _descend(
     model: ArmModel, sight: Sight, state: np.ndarray, bounds: tuple[np.ndarray, np.ndarray], steps: int
 ) -> Located:
     for step in range(steps):
-        discs, cap, jacobian = model.self_model.linearise(state)
+        discs, cap, jacobian, *_ = model.self_model.linearise(state)
         snap = sight.snap(discs, cap, STATE_STEP * jacobian, 1, reach_px=2 if step else 4)
         state = np.clip(state + STATE_STEP * snap.amounts, *bounds)
     return Located(state, snap, snap.mismatch_px)
@@ -52,8 +52,10 @@ def _descend(
 
 def _polish(model: ArmModel, sight: Sight, state: np.ndarray, bounds: tuple[np.ndarray, np.ndarray]) -> Located:
     for _ in range(5):
-        discs, cap, jacobian = model.self_model.linearise(state)
+        discs, cap, jacobian, *_ = model.self_model.linearise(state)
         snap = sight.snap(discs, cap, np.hstack([0.02 * jacobian, MODEL_ERROR]), 3)
-        state = ik.solve(model.self_model, [ik.MatchDiscs(snap.discs, ik.LINE_AND_WIDTH)], state, bounds, 2)
-    unexplained = ik.cost([ik.MatchDiscs(snap.discs, ik.LINE_AND_WIDTH)], model.self_model.shapes(state[None])[0][0])
-    return Located(state, snap, snap.mismatch_px + 2 * float(unexplained))
+        terms, facing = [ik.MatchDiscs(snap.discs, ik.LINE_AND_WIDTH)], model.tip_gauge.read(sight, snap.discs, cap)
+        state = ik.solve(model.self_model, terms, state, bounds, 2, facing=facing)
+    final = model.self_model.linearise(state)
+    unexplained = float(ik.cost(terms, final.discs)) + np.log1p(((final.facing - facing[0]) / facing[1]) ** 2)
+    return Located(state, snap, snap.mismatch_px + 2 * unexplained)

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numba import njit
 
+from shapepilot.models.shape.snapping import Sight
+
 # A pixel this far towards the arm's colour is still background (a shadow); this close to it, wholly arm (shading).
 DEAD_ZONE = 0.25
 MAIN_COLOUR_SHARE = 0.8  # with a neighbour this near the arm's main colour, a pixel is judged by that colour
@@ -46,6 +48,12 @@ class Scene:
         """How well the arm would show on each pixel, 0 to 1: not at all where the background has its colour."""
         squared = ((self.background - self.colour) ** 2).sum(axis=-1)
         return (squared**2 / (squared**2 + self._faint**2)).astype(np.float32)
+
+    def look(self, image: np.ndarray, reached: np.ndarray | None = None) -> Sight:
+        """The arm in a float32 picture that is in the scene's place and light. `reached` is 0 where it has no pixel."""
+        cover, trust = self.coverage(image)
+        shade = (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) - float(self.colour @ (0.114, 0.587, 0.299))) / 40
+        return Sight(cover, trust if reached is None else trust * reached, shade)
 
     def coverage(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How much of each pixel is covered, and how far that can be trusted; both 0 to 1."""

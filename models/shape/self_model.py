@@ -6,6 +6,7 @@ the state where pixels are not, so a few hundred poses are enough to learn hooks
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -21,6 +22,14 @@ OFFSET, PERSPECTIVE, RADII, BUILD = 0, 1, 2, 2 + RADIUS_KNOTS
 _STEP = 1e-5
 
 
+class Prediction(NamedTuple):
+    discs: np.ndarray
+    cap: float
+    jacobian: np.ndarray  # (DISCS * 3, channels)
+    facing: float
+    facing_slopes: np.ndarray  # (channels,)
+
+
 @dataclass(frozen=True)
 class SelfModel:
     hidden: np.ndarray  # (units, channels + 1): fixed tanh units
@@ -33,12 +42,17 @@ class SelfModel:
         return _all_features(np.ascontiguousarray(states), self.hidden, self.pairs)
 
     def shapes(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Discs (states, DISCS, 3), and each tip's cap."""
+        """Discs (states, DISCS, 3), and how far each tip faces the camera, -1 to 1."""
         return _all_shapes(self.features(states) @ self.weights, self.build, self.mount)
 
-    def linearise(self, state: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-        """The discs, the tip's cap, and the Jacobian (DISCS * 3, channels) at one state."""
-        return _linearise(state, self.hidden, self.pairs, self.weights, self.build, self.mount)
+    def linearise(self, state: np.ndarray) -> Prediction:
+        discs, facing, slopes = _linearise(state, self.hidden, self.pairs, self.weights, self.build, self.mount)
+        return Prediction(discs, self.cap(facing), slopes[:-1], facing, slopes[-1])
+
+    def cap(self, facing: float) -> float:
+        """A flat tip looks the rounder the more it faces along the line of sight."""
+        roundness = self.mount[-1]
+        return math.sqrt(roundness**2 + (1 - roundness**2) * 0.8 * min(1.0, facing**2))
 
     def pose_jacobians(self, poses: np.ndarray) -> np.ndarray:
         """How the discs follow the pose and the build: (poses, POSE + BUILD, DISCS * 3)."""
@@ -68,7 +82,7 @@ def _between_knots(values: np.ndarray, first: int, knots: int, along: float) -> 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _project(pose: np.ndarray, build: np.ndarray, mount: np.ndarray) -> tuple[np.ndarray, float]:
-    hx, hy, centre_x, centre_y, length, roundness = mount[2], mount[3], mount[4], mount[5], mount[6], mount[7]
+    hx, hy, centre_x, centre_y, length = mount[2], mount[3], mount[4], mount[5], mount[6]
     bends = pose.copy()
     for knot in range(1, BEND_KNOTS):
         bends[ACROSS + knot] += bends[ACROSS + knot - 1]
@@ -91,10 +105,8 @@ def _project(pose: np.ndarray, build: np.ndarray, mount: np.ndarray) -> tuple[np
         if piece < PIECES:
             step = length / PIECES * math.exp(min(_between_knots(pose, STRETCH, STRETCH_KNOTS, along), 3.0))
             x, y, z = x + step * tx, y + step * ty, z + step * tz
-    # A flat tip looks the rounder the more it faces along the line of sight.
     ray_x, ray_y = nearness * scale * x, nearness * scale * y
-    facing = (tz - tx * ray_x - ty * ray_y) ** 2 / (1 + ray_x * ray_x + ray_y * ray_y)
-    return respace(points, DISCS), math.sqrt(roundness**2 + (1 - roundness**2) * 0.8 * facing)
+    return respace(points, DISCS), (tz - tx * ray_x - ty * ray_y) / math.sqrt(1 + ray_x * ray_x + ray_y * ray_y)
 
 
 @njit(cache=True, nogil=True)
@@ -107,12 +119,12 @@ def _all_features(states: np.ndarray, hidden: np.ndarray, pairs: np.ndarray) -> 
 
 @njit(cache=True, nogil=True)
 def _all_shapes(poses: np.ndarray, build: np.ndarray, mount: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    shapes, caps = np.empty((len(poses), DISCS, 3)), np.empty(len(poses))
+    shapes, facings = np.empty((len(poses), DISCS, 3)), np.empty(len(poses))
     for row in range(len(poses)):
-        discs, caps[row] = _project(poses[row], build, mount)
+        discs, facings[row] = _project(poses[row], build, mount)
         for k in range(3 * DISCS):
             shapes[row, k // 3, k % 3] = discs[k // 3, k % 3]
-    return shapes, caps
+    return shapes, facings
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -125,7 +137,7 @@ def _slope(after: np.ndarray, before: np.ndarray, out: np.ndarray) -> None:
 def _linearise(
     state: np.ndarray, hidden: np.ndarray, pairs: np.ndarray, weights: np.ndarray, build: np.ndarray, mount: np.ndarray
 ) -> tuple[np.ndarray, float, np.ndarray]:
-    features, jacobian = np.empty(len(weights)), np.empty((3 * DISCS, len(state)))
+    features, jacobian = np.empty(len(weights)), np.empty((3 * DISCS + 1, len(state)))
     for channel in range(-1, len(state)):
         moved, pose = state.copy(), np.zeros(POSE)
         if channel >= 0:
@@ -135,10 +147,12 @@ def _linearise(
             for k in range(POSE):
                 pose[k] += features[feature] * weights[feature, k]
         if channel < 0:
-            discs, cap = _project(pose, build, mount)
+            discs, facing = _project(pose, build, mount)
         else:
-            _slope(_project(pose, build, mount)[0], discs, jacobian[:, channel])
-    return discs, cap, jacobian
+            moved_discs, moved_facing = _project(pose, build, mount)
+            _slope(moved_discs, discs, jacobian[:, channel])
+            jacobian[-1, channel] = (moved_facing - facing) / _STEP
+    return discs, facing, jacobian
 
 
 @njit(cache=True, nogil=True)

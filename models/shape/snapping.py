@@ -27,8 +27,9 @@ class Snap:
 class Sight:
     """How much of each pixel of one picture the arm covers, and how far that can be trusted."""
 
-    def __init__(self, cover: np.ndarray, trust: np.ndarray) -> None:
+    def __init__(self, cover: np.ndarray, trust: np.ndarray, shade: np.ndarray | None = None) -> None:
         self.cover, self.trust = cover, trust
+        self.shade = shade  # how much brighter than the arm's main colour; a drawing has none
         self.evidence = cover * trust
         self.area_px = float(self.evidence.sum())
 

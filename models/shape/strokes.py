@@ -8,15 +8,13 @@ import numpy as np
 from shapepilot.models.errors import DataError
 from shapepilot.models.shape import ik
 from shapepilot.models.shape.arm_model import ArmModel
-from shapepilot.models.shape.discs import ROUND, smooth_modes
+from shapepilot.models.shape.discs import DISCS, ROUND, smooth_modes
 from shapepilot.models.shape.scene import Scene
 from shapepilot.models.shape.snapping import Sight
 from shapepilot.models.shape.tracing import disc_kernel, ridge_radius, trace_arm
 
 BLANK = "The target is blank: draw the shape as one stroke from the arm's base."
 MAX_GAP_PX = 14  # between the base and the stroke, which a straight line then joins
-_FREE = smooth_modes(2.0, 0.0, bends=10, base_px=1.0)
-_FREE[2::3, -3] = 0.5  # a pen has one width
 
 
 def opaque_stroke(alpha: np.ndarray) -> Sight:
@@ -75,11 +73,18 @@ def stroke_line(model: ArmModel, sight: Sight) -> np.ndarray:
     traced = trace_arm(sight, base, min(ridge_radius(mask[None]), model.scene.radius))
     if traced is None:
         raise DataError("The stroke is too short to follow: draw the whole arm, from its base to its tip.")
-    best = sight.snap(traced, ROUND, _FREE, 10)
+    modes = _pen_modes(model.scene.heading)
+    best = sight.snap(traced, ROUND, modes, 10)
     # Where a hook touches the body, the trace takes a short cut; a reachable shape may then explain more.
     guesses = [ik.MatchDiscs(discs, ik.LINE) for discs in (traced, model.encoder(sight.evidence))]
     states = np.concatenate([model.nearest_states([guess], 10) for guess in guesses])
     shapes = model.self_model.shapes(states)[0]
     shapes[..., 2] = np.median(best.discs[:, 2])
-    other = min((sight.snap(discs, ROUND, _FREE, 8, reach_px=5) for discs in shapes), key=lambda snap: snap.mismatch_px)
+    other = min((sight.snap(discs, ROUND, modes, 8, reach_px=5) for discs in shapes), key=lambda snap: snap.mismatch_px)
     return (other if other.mismatch_px < 0.9 * best.mismatch_px - 2 else best).discs
+
+
+def _pen_modes(heading: np.ndarray) -> np.ndarray:
+    """A stroke may wander, begin beside the base and have any one width."""
+    beside = np.outer(np.linspace(1, 0, DISCS) ** 4, (-heading[1], heading[0], 0))
+    return np.column_stack([smooth_modes(2.0, 0.05, bends=10), beside.ravel(), np.tile([0, 0, 0.5], DISCS)])

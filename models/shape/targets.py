@@ -39,12 +39,11 @@ def read_shape(model: ArmModel, picture: np.ndarray) -> Reading:
     if (plain := plain_backdrop(picture, image, scene.background)) is not None:
         return Reading(stroke_line(model, painted_stroke(scene, picture.astype(np.float32), plain)), None, False)
 
-    cover, trust = scene.coverage(image)
-    sight = Sight(cover, trust if reached is None else trust * reached)
+    sight = scene.look(image, reached)
     if photograph := _as_photograph(model, sight, picture if reached is None else image):
         return photograph
     stroke = painted_stroke(scene, image, scene.background)
-    if stroke.area_px > 0.3 * cover.size:
+    if stroke.area_px > 0.3 * sight.cover.size:
         raise DataError("The target does not show this rig's background: draw on the template, or on plain white.")
     return Reading(stroke_line(model, stroke), None)
 

@@ -35,7 +35,7 @@ class Tracker:
     def expect(self, state: np.ndarray) -> np.ndarray:
         """Where the discs should be, if the commands have brought the actuators to `state`."""
         self._state = state
-        discs, self._cap, self._jacobian = self._model.self_model.linearise(state + self.offset)
+        discs, self._cap, self._jacobian, *_ = self._model.self_model.linearise(state + self.offset)
         self._expected = discs + self.bias
         return self._expected
 
@@ -59,6 +59,7 @@ class Tracker:
             steps,
             anchor=self._state + self.offset * STEADINESS / pull,
             pull=pull,
+            facing=self._model.tip_gauge.read(sight, snap.discs, self._cap),
         )
         self.offset = state - self._state
         self.bias = (snap.discs - self._model.self_model.shapes(state[None])[0][0]) * snap.visible[:, None]

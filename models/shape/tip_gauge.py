@@ -1,0 +1,70 @@
+"""How far the tip faces the camera, read from its look.
+
+An outline hardly shows this, yet it decides where a flat tip's centre lies and tells towards from away. So it is
+learned from the picture round the tip, by kernel regression, with the self-model's own prediction as the label.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from shapepilot.models.shape.snapping import Sight
+
+CENTRES, RIDGE = 400, 0.05
+# In radii, from the arm's visible end.
+_ALONG, _ACROSS = (grid[..., None] for grid in np.meshgrid(np.linspace(-3.0, 0.4, 14), np.linspace(-1.2, 1.2, 7)))
+
+
+@dataclass(frozen=True)
+class TipGauge:
+    centres: np.ndarray  # (centres, features)
+    weights: np.ndarray
+    width: float  # of the kernel, squared
+    familiar: float  # the squared distance to the nearest centre that few tips exceed
+    error: float  # on tips that it was not fitted to; 1 if it tells nothing
+
+    def read(self, sight: Sight, discs: np.ndarray, cap: float) -> tuple[float, float]:
+        """The cosine between the tip's direction and the line to the camera, and that reading's error."""
+        look, trust = tip_look(sight, discs, cap)
+        squares = _squared_distances(look[None], self.centres)[0]
+        strangeness = max(1.0, float(squares.min()) / self.familiar)
+        return float(np.exp(-squares / self.width) @ self.weights), self.error * strangeness**2 / max(trust, 0.05) ** 2
+
+
+def tip_look(sight: Sight, discs: np.ndarray, cap: float) -> tuple[np.ndarray, float]:
+    """Coverage and shade round the tip, in its own frame and folded left on right; and the share that can be trusted."""
+    assert sight.shade is not None
+    (x, y), radius = discs[-1, :2] - discs[-2, :2], discs[-3:, 2].mean()
+    ahead = np.array([x, y]) * radius / (np.hypot(x, y) + 1e-9)
+    points = (discs[-1, :2] + (_ALONG + cap) * ahead + _ACROSS * (-ahead[1], ahead[0])).astype(np.float32)
+    cover, trust, shade = (
+        cv2.remap(each, points, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        for each in (sight.cover, sight.trust, sight.shade)
+    )
+    look = np.stack([cover, cover * cover * shade])
+    return (look[:, :4] + look[:, :2:-1]).ravel() / 2, float(trust.mean())
+
+
+def fit_tip_gauge(looks: np.ndarray, facings: np.ndarray) -> TipGauge:
+    """From looks in the order that they were seen."""
+    unseen = np.arange(len(looks)) * 30 // len(looks) % 5 == 2
+    trial = _regress(looks[~unseen], facings[~unseen])
+    squares = _squared_distances(looks[unseen], trial[0])
+    misses = np.exp(-squares / trial[2]) @ trial[1] - facings[unseen]
+    error = max(0.02, float(np.percentile(np.abs(misses), 80)))
+    informative = error < 0.6 * facings.std()
+    return TipGauge(*_regress(looks, facings), float(np.percentile(squares.min(axis=1), 90)) + 1e-6, error if informative else 1.0)
+
+
+def _regress(looks: np.ndarray, facings: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    centres = np.ascontiguousarray(looks[:: 1 + len(looks) // CENTRES])
+    squares = _squared_distances(looks, centres).astype(float)
+    width = 2 * float(np.median(squares)) + 1e-6
+    kernel, among = np.exp(-squares / width), np.exp(-_squared_distances(centres, centres).astype(float) / width)
+    normal = kernel.T @ kernel + RIDGE * among + 1e-3 * np.eye(len(centres))
+    return centres, np.linalg.solve(normal, kernel.T @ facings), width
+
+
+def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second) - 2 * first @ second.T
