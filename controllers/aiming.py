@@ -87,11 +87,11 @@ class Aiming:
             self.pilot.finish()
         self.controller = self.target = None
         try:
+            from shapepilot.controllers.shape.methods import load_controller  # numba takes a while
+
             if current_model(self.pilot.rig, method) is None:
                 wanted = f"model for {method}" if method else "model"
                 raise RigError(f"This rig has no {wanted} yet: go to Babble, and then train one under Train.")
-            from shapepilot.controllers.shape.methods import load_controller  # slow, for numba
-
             controller = load_controller(self.pilot.rig, method)
         except Exception as error:
             self.untrained = explain(error)

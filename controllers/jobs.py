@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import pkgutil
 import signal
+import textwrap
 import threading
 import time
 import traceback
@@ -49,7 +50,8 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError):
         return f"Could not use {error.filename or 'a file'} ({error.strerror or error}): check the path and the disk."
     log.info("%s", "".join(traceback.format_exception(error)).rstrip())
-    return f"Something unexpected went wrong ({type(error).__name__}: {error}): the log has the details to report."
+    cause = textwrap.shorten(f"{type(error).__name__}: {error}", 200, placeholder="…")
+    return f"Something unexpected went wrong ({cause}): the log has the details to report."
 
 
 def in_words(seconds: float) -> str:

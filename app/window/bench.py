@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox
 
 from shapepilot.app.window.picture import LiveFrames, Picture
 from shapepilot.app.window.progress import JobControls
-from shapepilot.app.window.widgets import STRETCH, Card, Page, button, label, wait_for
+from shapepilot.app.window.widgets import STRETCH, Card, Page, button, label, open_outside, wait_for
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.jobs import Job
 from shapepilot.hardware.files import dated_path
@@ -30,7 +28,7 @@ class BenchPanel(Page):
         self.quick = QCheckBox("Quick form, with fewer targets")
         self.quick.setChecked(True)
         self.controls = JobControls("Run the benchmark", self._begin, self._end)
-        self.open = button("Open the report", "open-in-new", self._open)
+        self.open = button("Open the report", "open-in-new", lambda: open_outside(self.report))
         self.view = Picture()
         settings = Card("Benchmark").add(label(_ABOUT, "muted", wrap=True), self.quick, self.controls, self.open)
         settings.add(STRETCH).body.setSpacing(12)
@@ -59,6 +57,3 @@ class BenchPanel(Page):
         if job.result:
             self.report = job.result
             self.controls.note.setText("The report is in the rig's benchmarks folder.")
-
-    def _open(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.report)))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt
-from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPaintEvent, QTransform
+from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QImage, QPainter, QPaintEvent, QTransform
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from shapepilot.app.window import theme
@@ -77,8 +77,9 @@ class Picture(QWidget):
                 return
             # A texture repeats, so it is drawn a pixel large to keep its far edge from bleeding in.
             large = area.adjusted(-1, -1, 1, 1)
-            scale = large.width() / self.image.width(), large.height() / self.image.height()
-            brush = QBrush(self.image)
+            image = self._reduced(round(large.width() * self.devicePixelRatioF()))
+            scale = large.width() / image.width(), large.height() / image.height()
+            brush = QBrush(image)
             brush.setTransform(QTransform.fromTranslate(large.x(), large.y()).scale(*scale))
             painter.setBrush(brush)
             painter.drawRoundedRect(area, _RADIUS, _RADIUS)
@@ -91,8 +92,14 @@ class Picture(QWidget):
     def paint_over(self, painter: QPainter) -> None:
         """For a subclass to draw on the picture."""
 
+    def _reduced(self, width: int) -> QImage:
+        """A brush only interpolates, which would break up the small print of a large picture."""
+        if self.image.width() <= 1.25 * width:
+            return self.image
+        return self.image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
+
     def _paint_caption(self, painter: QPainter, area: QRectF) -> None:
-        text = painter.boundingRect(area.adjusted(24, 0, -24, 0), _CENTRED, self.caption)
+        text = QFontMetricsF(self.font()).boundingRect(area.adjusted(24, 0, -24, 0), _CENTRED, self.caption)
         text.moveBottom(area.bottom() - 18)
         painter.setBrush(QColor(14, 17, 24, 205))
         painter.drawRoundedRect(text.adjusted(-12, -7, 12, 7), _RADIUS, _RADIUS)

@@ -11,10 +11,24 @@ from shapepilot.app.window.picture import Picture
 from shapepilot.app.window.plot import Plot, ceiling
 from shapepilot.app.window.progress import JobControls
 from shapepilot.app.window.runs import RunsTable, when
-from shapepilot.app.window.widgets import Card, Page, button, column, form, label, number, row, set_tone, wait_for
+from shapepilot.app.window.widgets import (
+    Card,
+    Page,
+    button,
+    column,
+    form,
+    label,
+    number,
+    open_outside,
+    set_tone,
+    tool,
+    wait_for,
+)
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.jobs import Job, in_child_process, in_words
 from shapepilot.controllers.shape.store import TRAINED_METHODS, ModelInfo, current_model, list_models, make_current
+from shapepilot.controllers.shape.training import DEFAULT_MINUTES
+from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.images import flatten, read_picture
 
 log = logging.getLogger(__name__)
@@ -31,9 +45,10 @@ class TrainPanel(Page):
         self.runs = RunsTable(workspace.library, "Nothing is recorded yet. Babble first.", checkable=True)
         self.method = QComboBox()
         self.method.addItems(TRAINED_METHODS)
-        self.minutes = number(2, 0.1, 24 * 60, " min", 1)
+        self.minutes = number(DEFAULT_MINUTES[self.method.currentText()], 0.1, 24 * 60, " min", 1)
+        self.method.currentTextChanged.connect(lambda method: self.minutes.setValue(DEFAULT_MINUTES[method]))
         self.controls = JobControls("Train", self._begin, self._end)
-        self.loss = Plot(lambda _: theme.colours.accent, "Share of the training time (%)")
+        self.loss = Plot(lambda _: theme.colours.accent, "Progress (%)")
         self.loss.show_range((0, 100), (0, 1))
         self.models = QTreeWidget()
         self.models.setHeaderLabels(["Trained", "Method", ""])
@@ -43,19 +58,19 @@ class TrainPanel(Page):
         self.use = button("Use this model", "check", self._use)
         self.verdict = label(wrap=True)
         self.report = Picture("A model's report on frames that it never saw appears here.")
+        self._report_file: Path | None = None
+        self._enlarge = tool("open-in-new", "Open the report at full size", lambda: open_outside(self._report_file))
         self._chosen = label(role="muted")
         settings = Card("Train on", self._chosen).add(self.runs, grow=True)
         settings.add(form({"Method": self.method, "Time limit": self.minutes}), self.controls)
-        top = row(
-            Card("Loss, relative to the start of each stage").add(self.loss, grow=True),
-            Card("Models", self.use).add(self.models, grow=True),
-            gap=10,
+        middle = column(
+            Card("Loss (1 as each stage starts)").add(self.loss, grow=True),
+            Card("Models").add(self.models, grow=True).add(self.use),
         )
-        results = column(top, Card("Report").add(self.verdict).add(self.report, grow=True))
-        for layout, shares in ((top, (3, 2)), (results, (1, 2))):
-            for place, share in enumerate(shares):
-                layout.setStretch(place, share)
-        self.lay_out((settings, 29), (results, 71))
+        middle.setStretch(0, 1)
+        middle.setStretch(1, 1)
+        report = Card("Report", self._enlarge).add(self.verdict).add(self.report, grow=True)
+        self.lay_out((settings, 27), (middle, 26), (report, 47))
         self._list_models()
 
     def refresh(self) -> None:
@@ -111,7 +126,10 @@ class TrainPanel(Page):
 
     def _list_models(self) -> None:
         rig = self._workspace.rig
-        current = current_model(rig)
+        try:
+            current = current_model(rig)
+        except RigError:  # a damaged model must not keep the operator from choosing or training another
+            current = None
         self.models.clear()
         self._models, self._current = list_models(rig), current.path if current else None
         for model in self._models:
@@ -132,6 +150,8 @@ class TrainPanel(Page):
     def _show(self, verdict: str, picture: Path | None, tone: str) -> None:
         set_tone(self.verdict, verdict, tone)
         self.verdict.setVisible(bool(verdict))
+        self._report_file = picture
+        self._enlarge.setEnabled(bool(picture and picture.exists()))
         self._reading = Job(lambda **_: picture and flatten(read_picture(picture))).start()
 
     def _use(self) -> None:

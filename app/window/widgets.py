@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
@@ -23,6 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 from shapepilot.app.window import theme
+from shapepilot.hardware.errors import RigError
 
 GAP = 10
 STRETCH = None
@@ -165,6 +167,12 @@ class Page(QWidget):
         self.setLayout(layout)
 
     def refresh(self) -> None: ...
+
+
+def open_outside(path: Path | None) -> None:
+    """Show a file in the desktop's own program for it."""
+    if path and not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path.resolve()))):
+        raise RigError(f"No program offered to show {path}: open it yourself.")
 
 
 def choose_path(

@@ -57,7 +57,9 @@ class CameraCard(Card):
             return "Loading the model. The first time on a computer takes up to half a minute."
         if aiming.untrained:
             return aiming.untrained
-        return self._workspace.unready() or ("" if aiming.target else "Draw a shape, from the arm's base to its tip.")
+        return self._workspace.unready() or (
+            "" if aiming.target else "Draw a shape, here or on the left, from the arm's base to its tip."
+        )
 
     def _overlaid(self, picture: np.ndarray | None) -> np.ndarray | None:
         controller, target = self._workspace.aiming.controller, self._workspace.aiming.target

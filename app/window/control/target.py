@@ -53,7 +53,7 @@ class TargetCard(Card):
         self._width_text.setFixedWidth(self.fontMetrics().horizontalAdvance("00 px") + 4)
         self.pen_width.setRange(2, 32)
         self.pen_width.valueChanged.connect(self._set_width)
-        self.pen_width.sliderReleased.connect(sketch.finished)
+        self.pen_width.sliderReleased.connect(lambda: self._set_width(self.pen_width.value()))
         self.pen_width.setValue(round(sketch.width))
         self.save = button("Save…", "content-save-outline", self._ask_where_to_save)
         self.use_frame = button("Use this frame", "camera-outline", self._take_frame)
@@ -164,6 +164,8 @@ class TargetCard(Card):
         self._sketch.width = width
         self._width_text.setText(f"{width} px")
         self._sketch.changed.emit()
+        if self._sketch.drawing.strokes and not self.pen_width.isSliderDown():
+            self._sketch.finished.emit()
 
     def _take_frame(self) -> None:
         if frame := self._workspace.pilot.frame:
