@@ -72,7 +72,7 @@ class MainWindow(QMainWindow):
         try:
             rig = open_rig(folder)
             self._leave_set_up()
-            self.page_name = "Control"
+            self.page_name, self._saved_rig = "Control", None
             self._adopt_and_remember(rig)
         except EXPECTED as error:
             log.error("%s", explain(error))
@@ -126,7 +126,7 @@ class MainWindow(QMainWindow):
         self._collector.refresh(may_pause=not (self.workspace and self.workspace.pilot.running))
         self.messages.refresh()
         self.header.refresh(self.workspace, self._setting_up)
-        self.status.refresh(self.workspace)
+        self.status.refresh(self.workspace, self._setting_up)
         if self.workspace:
             self.workspace.refresh()
         if isinstance(page := self._stack.currentWidget(), Page) and not self.isMinimized():
@@ -182,6 +182,7 @@ class MainWindow(QMainWindow):
     def _take_devices_back(self) -> None:
         rig, self._saved_rig = self._saved_rig, None
         if rig:
+            self._welcome.offer()  # in case it cannot be opened
             self._adopt_and_remember(rig)
         elif self.workspace:
             self.workspace.pilot.connect()

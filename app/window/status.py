@@ -73,11 +73,13 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self.log)
         self.addPermanentWidget(self.theme)
 
-    def refresh(self, workspace: "Workspace | None") -> None:
+    def refresh(self, workspace: "Workspace | None", setting_up: bool) -> None:
         if time.monotonic() - self._shown_s < FIGURES_EVERY_S:
             return
         self._shown_s, parts = time.monotonic(), []
-        if workspace:
+        if setting_up:
+            parts = ["Set-up has the camera and the port until you leave this page."]
+        elif workspace:
             pilot, controller = workspace.pilot, workspace.aiming.controller
             frame, plant = pilot.frame, pilot.plant
             parts = [

@@ -145,6 +145,7 @@ QProgressBar { background: $line; border: 0; border-radius: 3px; max-height: 6px
 QProgressBar::chunk { background: $primary; border-radius: 3px; }
 
 QAbstractItemView, QScrollArea, QPlainTextEdit { background: transparent; border: 0; outline: 0; }
+QFileDialog QAbstractItemView { background: $card; }
 QScrollArea > QWidget > QWidget#clear, QScrollArea > #qt_scrollarea_viewport { background: transparent; }
 QAbstractItemView::item { padding: 5px 4px; border: 0; }
 QAbstractItemView::item:hover { background: $field; }

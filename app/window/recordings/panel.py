@@ -58,8 +58,9 @@ class RecordingsPanel(Page):
         if self.runs.refresh():
             used, free = self._workspace.library.size_bytes, shutil.disk_usage(self._workspace.rig.folder).free
             self.disk.setText(f"{size_in_words(used)} used · {size_in_words(free)} free")
-        selected = [run.path for run in self.runs.selected()]
-        self.replay.open(selected[0] if len(selected) == 1 else None)
+        runs = self.runs.selected()
+        selected = [run.path for run in runs]
+        self.replay.open(runs[0] if len(runs) == 1 else None)
         self.replay.refresh()
         if self.replay.run is not self._described:
             self._described = self.replay.run

@@ -1,7 +1,6 @@
 """One run played back, with a scrubber and its plots."""
 
 import time
-from pathlib import Path
 
 import numpy as np
 import pyqtgraph as pg
@@ -15,7 +14,7 @@ from shapepilot.app.window.widgets import Card, label, relabel, row, tool
 from shapepilot.controllers.export.series import errors_of, picture_of, units_of
 from shapepilot.controllers.jobs import Job
 from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.recording import Recording
+from shapepilot.hardware.recording import Recording, Summary
 
 _NOTHING = "Select a run to replay it."
 
@@ -24,7 +23,7 @@ class Replay(Card):
     def __init__(self) -> None:
         super().__init__("Replay")
         self.run: Recording | None = None
-        self._path: Path | None = None
+        self._summary: Summary | None = None
         self._opening: Job | None = None
         self._zero_s: float | None = None  # while playing, the wall time at which the run's clock read zero
         self.view, self.traces = Picture(_NOTHING), Traces(still=True)
@@ -39,12 +38,13 @@ class Replay(Card):
         self.add(self.view, grow=True).add(row(self.play, self.scrubber, self._clock, gap=8))
         self._take(None)
 
-    def open(self, path: Path | None) -> None:
-        if path != self._path:
-            self._path = path
+    def open(self, summary: Summary | None) -> None:
+        """A run that has grown has a new summary, and is read again."""
+        if summary is not self._summary:
+            self._summary = summary
             self._take(None)
-            self._opening = Job(lambda **_: Recording(path)).start() if path else None
-            self.view.say(placeholder="Opening…" if path else _NOTHING)
+            self._opening = Job(lambda **_: Recording(summary.path)).start() if summary else None
+            self.view.say(placeholder="Opening…" if summary else _NOTHING)
 
     def refresh(self) -> None:
         if (job := self._opening) and job.ended.is_set():

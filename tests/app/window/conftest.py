@@ -26,7 +26,7 @@ def window(qapp):
     window.deleteLater()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
-    assert "Traceback" not in log.replace("Traceback", "", log.count("ZeroDivisionError: planted") // 2), log
+    assert not [line for line in log.splitlines() if "Something unexpected" in line and "planted" not in line], log
 
 
 @pytest.fixture

@@ -1,5 +1,8 @@
+import shutil
+
 from shapepilot.controllers.shape.store import current_model, list_models
 from shapepilot.hardware.recording import read_summary
+from shapepilot.hardware.rig import open_rig
 
 
 def test_cancelled_babbling_keeps_what_it_gathered_and_moves_on_to_a_new_seed(untrained, new_rig, until):
@@ -24,6 +27,8 @@ def test_a_new_rig_goes_from_babbling_to_a_model_in_use(untrained, new_rig, unti
     babble.minutes.setValue(1)
     babble.controls.button.click()
     until(lambda: babble.controls.job is None)
+    (recording,) = new_rig.recordings.glob("*.mcap")
+    recording.write_bytes(recording.read_bytes()[:-20_000])  # as if the program had been killed
     untrained.show_page("Train")
     train.minutes.setValue(0.3)
     until(train.controls.button.isEnabled)
@@ -32,3 +37,16 @@ def test_a_new_rig_goes_from_babbling_to_a_model_in_use(untrained, new_rig, unti
     assert train.verdict.text() and len(list_models(new_rig)) == train.models.topLevelItemCount() == 1
     until(lambda: aiming.controller and not train.report.image.isNull())
     assert aiming.controller.name == current_model(new_rig).path.stem
+
+
+def test_an_earlier_model_can_be_switched_back_to(window, until):
+    rig = open_rig()
+    shutil.copy(current_model(rig).path, rig.models / "0000_earlier.safetensors")
+    window.adopt(rig)
+    page, aiming = window.show_page("Train"), window.workspace.aiming
+    assert not page.use.isEnabled()
+    page.models.setCurrentItem(page.models.topLevelItem(page.models.topLevelItemCount() - 1))
+    until(page.use.isEnabled)
+    page.use.click()
+    until(lambda: aiming.controller and aiming.controller.name == "0000_earlier" and not aiming.loading)
+    assert current_model(rig).path.stem == "0000_earlier"

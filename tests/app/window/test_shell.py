@@ -148,7 +148,7 @@ def test_a_broken_rig_is_named_and_the_open_one_is_kept(untrained, new_rig, tmp_
 def test_a_new_simulated_rig_opens_and_is_remembered_with_the_theme(untrained, tmp_path, until):
     untrained.rig_menu.make_rig(tmp_path / "mine", "tendon")
     until(lambda: untrained.workspace.pilot.armed)
-    assert len(untrained.pages["Control"].sliders.sliders) == simulator_channels(untrained) != 6
+    assert len(untrained.pages["Control"].sliders.sliders) == untrained.workspace.rig.settings.actuators.channels != 6
     untrained.status.theme.click()
     chosen = theme.colours
     untrained.close()
@@ -158,7 +158,3 @@ def test_a_new_simulated_rig_opens_and_is_remembered_with_the_theme(untrained, t
     reopened.deleteLater()
     assert theme.colours is chosen
     assert preferences().value("rig") == str(tmp_path / "mine")
-
-
-def simulator_channels(window):
-    return window.workspace.rig.settings.actuators.channels

@@ -191,3 +191,13 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     Recorder(tmp_path / "run.mcap", {"format": 2}).close("finished")
     with pytest.raises(RigError, match="upgrade"):
         read_details(tmp_path / "run.mcap")
+
+
+def test_a_file_of_format_1_still_opens():
+    """The file is kept as it was first written, and must never be made again."""
+    run = Recording(Path(__file__).with_name("format_1.mcap"))
+    last = run.tick(2)
+    assert (len(run), run.outcome, run.details["model"]) == (3, "finished", "m")
+    assert (last.time_s, last.command.tolist(), last.frame_age_s, last.late_s) == (0.6, [2.0, -1.5], 0.02, 0.001)
+    assert (run.statuses, last.measures) == (["", "é", ""], {"otsu_error": 1 / 6})
+    assert run.tick(0).target is None and last.target.shape == last.view.shape == (128, 128, 3)
