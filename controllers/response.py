@@ -12,7 +12,9 @@ GLIMPSE_PX = 64
 CHANGE_FLOOR = 10.0  # grey levels; compression and shading stay under this
 NOISE_MARGIN = 8.0  # times the median difference, which is 5.4 standard deviations of the noise
 PLAIN = 60.0  # grey levels that no noise explains, however much of the picture differs
-EXPLAINED_PX = 1.5  # an arm this near its target, or to where its model puts it, is responding
+ON_TARGET_PX = 1.5  # nothing winds up this near the target
+SETTLED_S = 1.5
+FALLEN = 0.5  # friction and creep keep a vented arm from coming all the way back to its first picture
 
 # Sweeps are shares of a channel's range. A small one may hide in friction or slack, so it counts only in a
 # run in which nothing has moved at all, and must last longer.
@@ -25,17 +27,22 @@ def glimpse(view: np.ndarray) -> np.ndarray:
     return cv2.resize(view, (GLIMPSE_PX, GLIMPSE_PX), interpolation=cv2.INTER_AREA)
 
 
-def has_moved(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether two glimpses differ anywhere by more than noise and a change of light explain."""
+def changed_area(before: np.ndarray, after: np.ndarray) -> int:
+    """How many values of two glimpses differ by more than noise and a change of light explain."""
     gain = (sum(cv2.mean(after)) + 1) / (sum(cv2.mean(before)) + 1)
     difference = cv2.absdiff(cv2.convertScaleAbs(before, alpha=gain), after).ravel()
     sample = np.sort(difference[::23], kind="stable")
     clipping = 255 * abs(gain - 1)  # white does not brighten with the rest
-    return bool(difference.max() > min(CHANGE_FLOOR + NOISE_MARGIN * float(sample[len(sample) // 2]) + clipping, PLAIN))
+    threshold = min(CHANGE_FLOOR + NOISE_MARGIN * float(sample[len(sample) // 2]) + clipping, PLAIN)
+    return int(np.count_nonzero(difference > int(threshold)))
+
+
+def has_moved(before: np.ndarray, after: np.ndarray) -> bool:
+    return changed_area(before, after) > 0
 
 
 class ResponseGuard:
-    """Stops a run whose commands have swept far while the picture has stood still.
+    """Stops a run whose commands have swept far while the picture stood still, or are high while it shows rest.
 
     It needs no model. A still picture alone is never a fault, nor is a still command.
     """
@@ -45,10 +52,11 @@ class ResponseGuard:
         self._span = limits.span[self._live]
         self._rest = self._lowest = self._highest = limits.rest[self._live]
         self._patience_s, self._starts_at_rest = patience_s, starts_at_rest
-        self._still: np.ndarray | None = None  # the picture when the arm last moved
-        self._at_rest: np.ndarray | None = None
+        self._first = self._still = np.empty(0)  # the run's first picture, and the one when the arm last moved
         self._ever_moved = False
-        self._looked_s = -np.inf
+        self._target: np.ndarray | None = None
+        self._settled_area = 0  # how far from the first picture the arm has settled, under this target
+        self._looked_s = self._stirred_s = -np.inf
         self._since_s: dict[str, float] = {}
 
     def check(self, tick: Tick) -> None:
@@ -56,48 +64,47 @@ class ResponseGuard:
             return
         self._looked_s = tick.time_s
         picture, command = glimpse(tick.view), tick.command[self._live]
-        if self._still is None:
-            self._still, self._at_rest = picture, picture if self._starts_at_rest else None
-        elif has_moved(self._still, picture):
-            self._ever_moved = True
-            self._begin_again(picture, command)
-        elif _is_explained(tick):
-            self._begin_again(picture, command)
-        else:
-            self._weigh(tick, picture, command)
-
-    def _begin_again(self, picture: np.ndarray, command: np.ndarray) -> None:
-        self._still, self._lowest, self._highest = picture, command, command
-        self._since_s.clear()
-
-    def _weigh(self, tick: Tick, picture: np.ndarray, command: np.ndarray) -> None:
+        if not self._first.size:
+            self._first = self._still = picture
+        if tick.target is not self._target:
+            self._target, self._settled_area, self._stirred_s = tick.target, 0, tick.time_s
+        moved = has_moved(self._still, picture)
+        if moved:
+            self._ever_moved, self._stirred_s = True, tick.time_s
+        if moved or _error_px(tick) < ON_TARGET_PX:
+            self._still, self._lowest, self._highest = picture, command, command
         self._lowest, self._highest = np.minimum(self._lowest, command), np.maximum(self._highest, command)
         sweeps = np.sort((self._highest - self._lowest) / self._span)
         # Feedback winds up through any one channel. Without it, a dead channel or two is for training to report.
         sweep = sweeps[-1] if tick.target is not None else sweeps[(len(sweeps) - 1) // 2]
-        # When the air fails in mid-run the commands wind up while the arm is still falling, and then hold.
-        fallen = (
-            tick.target is not None
-            and self._at_rest is not None
-            and np.max(np.abs(command - self._rest) / self._span) >= LARGE_SWEEP
-            and not has_moved(self._at_rest, picture)
-        )
         for sign, present, patience_s in (
             ("large", sweep >= LARGE_SWEEP, self._patience_s),
             ("small", sweep >= SMALL_SWEEP and not self._ever_moved, SMALL_SWEEP_PATIENCE * self._patience_s),
-            ("fallen", fallen, self._patience_s),
+            ("fallen", tick.target is not None and self._has_fallen(tick, picture, command), self._patience_s),
         ):
             if not present:
                 self._since_s.pop(sign, None)
-            elif tick.time_s - self._since_s.setdefault(sign, tick.time_s) >= patience_s:
-                if tick.target is not None and not has_moved(glimpse(tick.target[..., :3]), picture):
-                    self._begin_again(picture, command)  # on target, by a method that does not say so
-                    return
+            elif tick.time_s - self._since_s.setdefault(sign, tick.time_s) >= patience_s and not _shows_target(tick):
                 raise RigError(
                     "The arm does not respond to its commands, so it was brought to rest: check the air supply, "
                     "the tubes, that nothing blocks the arm, and that the camera sees it and has not frozen."
                 )
 
+    def _has_fallen(self, tick: Tick, picture: np.ndarray, command: np.ndarray) -> bool:
+        """When the air fails in mid-run the commands wind up while the arm is still falling, and then hold."""
+        area, on_target = changed_area(self._first, picture), _error_px(tick) < ON_TARGET_PX
+        if on_target or (not self._settled_area and self._looked_s - self._stirred_s >= SETTLED_S):
+            self._settled_area = area
+        seen = np.isfinite(_error_px(tick))  # a box that hides the arm also takes some of the change away
+        at_rest = (seen and area < FALLEN * self._settled_area) or (self._starts_at_rest and not area)
+        return at_rest and not on_target and np.max(np.abs(command - self._rest) / self._span) >= LARGE_SWEEP
 
-def _is_explained(tick: Tick) -> bool:
-    return any(tick.measures.get(name, np.inf) < EXPLAINED_PX for name in ("shape_error_px", "model_error_px"))
+
+def _error_px(tick: Tick) -> float:
+    """Infinite if the arm is hidden, or the method cannot tell."""
+    return tick.measures.get("shape_error_px", np.inf)
+
+
+def _shows_target(tick: Tick) -> bool:
+    """For the methods that do not say how near they are."""
+    return tick.target is not None and not has_moved(glimpse(tick.target), glimpse(tick.view))

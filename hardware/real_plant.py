@@ -1,5 +1,6 @@
 """A camera and serial valves, with the arming latch and the watch on a stalled loop."""
 
+import atexit
 import math
 import sys
 import threading
@@ -47,6 +48,7 @@ class RealPlant:
         self._disarmings = 0
         self._closed = threading.Event()
         threading.Thread(target=self._watch, name="stall watch", daemon=True).start()
+        atexit.register(self.disarm)  # for a script that never closes it
 
     @property
     def link(self) -> str:
@@ -108,6 +110,7 @@ class RealPlant:
 
     def close(self) -> None:
         self.disarm()
+        atexit.unregister(self.disarm)
         self._closed.set()
         if self._valves:
             self._valves.port.close()

@@ -1,12 +1,16 @@
 """The commands for a real rig: checking it, its firmware, and the loop's timing."""
 
+import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-RigOption = Annotated[Path | None, typer.Option("--rig", help="The rig's folder. By default, your copy of the demo.")]
+from shapepilot.app.cli.progress import progress_bar
+from shapepilot.app.cli.shape import JsonOption, RigOption
+from shapepilot.hardware.errors import RigError
 
 
 def doctor(
@@ -15,7 +19,6 @@ def doctor(
 ) -> None:
     """Check the camera, the port, the firmware and the model, and say what to do. The arm moves a little."""
     from shapepilot.controllers.setup.doctor import examine
-    from shapepilot.hardware.errors import RigError
     from shapepilot.hardware.rig import open_rig
 
     problems = []
@@ -37,7 +40,6 @@ def firmware(
 ) -> None:
     """Write out the valve firmware for an Arduino Mega 2560, and flash it. Shut the air off first."""
     from shapepilot.controllers.setup import voltage
-    from shapepilot.hardware.errors import RigError
     from shapepilot.hardware.firmware import can_flash, copy_sketch, flash
     from shapepilot.hardware.lock import hold_rig
     from shapepilot.hardware.rig import open_rig
@@ -58,3 +60,37 @@ def firmware(
         print("Compiling and uploading…", file=sys.stderr)
         flash(sketch, port)
         print(f"Flashed the board on {port}. Go on with the window's Set-up page, with the air still off.")
+
+
+def bench_loop(
+    rig: Annotated[Path | None, typer.Option(help="A trained rig, which will move. By default, a fresh demo.")] = None,
+    minutes: Annotated[
+        float, typer.Option(min=0.01, max=1440, help="How long at 10 Hz. Other rates run for as many ticks.")
+    ] = 10.0,
+    rate: Annotated[
+        list[float] | None, typer.Option(min=1, max=100, help="In Hz; may be repeated. By default, 10 and 50.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Time the control loop's ticks against their deadlines, with the window open and recording."""
+    import shutil
+    import tempfile
+    from dataclasses import asdict
+    from importlib.resources import files
+
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        print("There is no display, so the window is drawn off screen.", file=sys.stderr)
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    from shapepilot.app.loop_bench import time_loop
+    from shapepilot.hardware.rig import open_rig
+
+    timings = []
+    with tempfile.TemporaryDirectory() as scratch:
+        opened = open_rig(rig or shutil.copytree(str(files("shapepilot.assets") / "demo"), Path(scratch, "demo")))
+        for rate_hz in rate or [10.0, 50.0]:
+            with progress_bar(f"Running at {rate_hz:g} Hz") as show:
+                timings.append(time_loop(opened, rate_hz, 600 * minutes / rate_hz, show))
+            if not as_json:
+                print(timings[-1], flush=True)
+    if as_json:
+        print(json.dumps([asdict(timing) for timing in timings], indent=2))

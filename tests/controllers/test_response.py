@@ -20,11 +20,12 @@ class Stick:
         self.slack, self.strength = slack, np.array(strength, float)
         self.state, self.time_s, self.last = np.zeros(3), 0.0, None
         self.air_until_s = self.seen_until_s = np.inf
+        self.residue = 0  # what friction keeps once the air is gone
         self._random = np.random.default_rng(0)
 
     def step(self, command, dt):
         self.time_s, self.last = self.time_s + dt, command
-        wanted = np.maximum(command - self.slack, 0) * self.strength * (self.time_s < self.air_until_s)
+        wanted = np.maximum(command - self.slack, 0) * self.strength if self.time_s < self.air_until_s else self.residue
         self.state += (wanted - self.state) * (1 - np.exp(-dt / self.lag_s))
 
     def frame(self):
@@ -105,8 +106,10 @@ def test_a_controller_that_winds_up_one_channel_with_the_air_off_is_stopped(rig)
     assert stopped_at_s(rig, Stick(strength=(0, 0, 0)), Steer(60, lambda t: [t / 4, 0, 0], shape_error_px=9)) < 7
 
 
-def test_a_controller_left_wound_up_after_the_air_has_failed_is_stopped(rig):
+@pytest.mark.parametrize("sticks", [0, 0.01])
+def test_a_controller_left_wound_up_after_the_air_has_failed_is_stopped(rig, sticks):
     arm = Stick()
+    arm.residue = np.array([sticks, 0, 0])
     arm.air_until_s = 5
     assert 5 < stopped_at_s(rig, arm, Steer(60, lambda t: [0.8 if t < 5 else 1, 0, 0], shape_error_px=9)) < 13
 
