@@ -43,7 +43,7 @@ class PaperPlanner:
         self.kinematics, _, self._to_model = resolve(robot, self.model)
         self.limits = self.kinematics.limits
         self._network, self._learned = self.model.paper_model(), self.model.learned_kinematics()
-        self.kind = self._network.recipe.kind
+        self.kind, self.decodes_shape = self._network.recipe.kind, self._network.recipe.with_twists
 
     def candidates(self, targets: Targets, count: int = CANDIDATES) -> Candidates:
         targets, rng = self._to_model(complete(targets, self.limits.tubes)), np.random.default_rng(0)
@@ -52,8 +52,8 @@ class PaperPlanner:
             for start in range(0, len(targets), _TARGETS_AT_ONCE)
         ]
         raw = np.concatenate([joints for joints, _ in parts])
-        joints = self.limits.to_joints(self.limits.to_unit(raw))
-        if self._network.recipe.with_twists:
+        joints = self.limits.clipped(raw)
+        if self.decodes_shape:
             return Candidates(raw, joints, np.concatenate([frames for _, frames in parts]))
         frames = (self._learned or self.kinematics).frames(joints.reshape(-1, joints.shape[-1]))
         frames = frames if self._learned else self._to_model(Targets(targets.kind, frames)).frames

@@ -16,7 +16,7 @@ from shapepilot.models.ctr.limits import joint_difference
 from shapepilot.models.ctr.mechanics import Mechanics
 from shapepilot.models.ctr.model_file import FLOW, TrainedModel
 from shapepilot.models.ctr.robot import Robot
-from shapepilot.models.ctr.targets import Targets
+from shapepilot.models.ctr.targets import Kind, Targets
 from shapepilot.models.errors import DataError
 
 CANDIDATES = 32
@@ -25,6 +25,7 @@ _ATLAS_SIZE = 4096
 _TARGETS_AT_ONCE = 512
 _EXACT_MM = 0.01  # a miss under this ends the search
 _LEARNED_MM = 0.3  # the same where a learned model has to match several frames, which its own error prevents
+_NEAR_MISS_MM = 3.0  # a pose missed by less may yet be reachable from a far corner of the joints
 _AMBIGUOUS_MM = 0.02  # counted against joints with several equilibria, so that a sure answer is looked for
 _STAY_WEIGHT = 0.3
 
@@ -50,7 +51,7 @@ class Planner:
         if not self._flow:
             return self._nearest(targets, count)
         drawn = self._flow.draw(self._to_model(targets), count, np.random.default_rng(0))
-        return drawn if self._flow.limits is self.limits else self.limits.to_joints(self.limits.to_unit(drawn))
+        return drawn if self._flow.limits is self.limits else self.limits.clipped(drawn)
 
     def solve(
         self,
@@ -93,7 +94,9 @@ class Planner:
         best = np.tile(self.limits.middle, (len(targets), 1))
         scores = np.full(len(targets), np.inf)
         rows = np.arange(len(targets))
-        for starts_for in self._rounds(targets, near, candidates, thorough):
+        for starts_for, worth_mm in self._rounds(targets, near, candidates, thorough):
+            if not len(rows := rows[scores[rows] <= worth_mm]):
+                break
             starts = starts_for(rows)
             count = starts.shape[1]
             owners = np.repeat(rows, count)
@@ -114,8 +117,8 @@ class Planner:
 
     def _rounds(
         self, targets: Targets, near: np.ndarray | None, candidates: int, thorough: bool
-    ) -> Iterator[Callable[[np.ndarray], np.ndarray]]:
-        """For each round, what gives the starts of the targets that are still open."""
+    ) -> Iterator[tuple[Callable[[np.ndarray], np.ndarray], float]]:
+        """For each round, what gives the starts of the targets still open, and the largest miss that it is worth."""
         drawn = self.draw(targets, max(candidates, 1))
         if near is None:
             frames = self.kinematics.frames(drawn.reshape(-1, drawn.shape[-1]))
@@ -125,11 +128,14 @@ class Planner:
             order = motion(drawn, near[:, None]).argsort(axis=1)
         ranked = drawn[np.arange(len(drawn))[:, None], order]
         batches = np.split(ranked, _ROUNDS if near is None else _ROUNDS[1:], axis=1)
-        yield from (batch.__getitem__ for batch in (batches if thorough else batches[:-1]) if batch.size)
+        yield from ((batch.__getitem__, np.inf) for batch in (batches if thorough else batches[:-1]) if batch.size)
         if thorough:
-            yield lambda rows: self._explorers(targets[rows], CANDIDATES)
+            yield lambda rows: self._explorers(targets[rows], CANDIDATES), np.inf
         if thorough and self.limits.free.any():  # a whole turn has many more local minima
-            yield lambda rows: self._nearest(targets[rows], 5 * CANDIDATES)[:, 2 * CANDIDATES :]
+            yield lambda rows: self._nearest(targets[rows], 5 * CANDIDATES)[:, 2 * CANDIDATES :], np.inf
+        if thorough and targets.kind is Kind.TIP:  # so has the edge of the workspace
+            edges = self.limits.sample(3 * CANDIDATES, np.random.default_rng(1), on_limits=0.6)
+            yield lambda rows: np.tile(edges, (len(rows), 1, 1)), _NEAR_MISS_MM
 
     def _scores(self, found: Solutions, targets: Targets, near: np.ndarray | None) -> np.ndarray:
         """Lower is better. Exact solutions tie on their miss, and then the least motion wins."""
@@ -160,7 +166,7 @@ class Planner:
 
     @cached_property
     def _atlas(self) -> tuple[np.ndarray, np.ndarray]:
-        joints = self.limits.sample(_ATLAS_SIZE, np.random.default_rng(0))
+        joints = self.limits.sample(_ATLAS_SIZE, np.random.default_rng(0), on_limits=0.25)
         return joints, self.kinematics.frames(joints)
 
     def _checked_near(self, near: np.ndarray | None, rows: int) -> np.ndarray | None:

@@ -6,13 +6,38 @@ from pathlib import Path
 
 import torch
 
+from shapepilot.controllers.ctr.evaluation import Score, score, truth_for
+from shapepilot.controllers.ctr.shipped import benchmark_robot
 from shapepilot.controllers.ctr.training import train
 from shapepilot.hardware.files import write_atomically
 from shapepilot.models.ctr import network
 from shapepilot.models.ctr.dataset import Dataset
-from shapepilot.models.ctr.model_file import TrainedModel, load_model
+from shapepilot.models.ctr.model_file import FLOW, TrainedModel, load_model
+from shapepilot.models.ctr.paper import RECIPES
+from shapepilot.models.ctr.targets import Kind
 
-ROWS = 100_000
+OUR_KINDS = (Kind.FRAMES, Kind.SHAPE, Kind.POINTS, Kind.TIP)
+
+
+def table_one(
+    data: Dataset, minutes: float, queries: int, folder: Path, say: Callable[[str], None]
+) -> tuple[list[Score], Dataset]:
+    """The scores of the paper's nine rows and then ours, and the test rows that they are on.
+
+    `data` is the benchmark robot's, with noise, and no model sees anything else. Targets are the test joints'
+    true frames. Ours learns its forward model within its budget; the paper's rows that need one get it free.
+    """
+    truth = truth_for(benchmark_robot(), data[:1000])
+    assert truth is not None
+    joints = data.split()[2].joints[:queries]
+    test = Dataset(joints, truth(joints))
+    ours = trained_row(FLOW, data, minutes, folder, None, say)
+    scores = []
+    for method, recipe in RECIPES.items():
+        model = trained_row(method, data, minutes, folder, None if recipe.with_twists else ours.forward, say)
+        say(f"Scoring {method}")
+        scores.append(score(model, test, truth, ranker=ours.learned_kinematics()))
+    return scores + [score(ours, test, truth, kind) for kind in OUR_KINDS], test
 
 
 def trained_row(
@@ -34,4 +59,5 @@ def trained_row(
         checkpoint = path.with_suffix(".checkpoint")
         model = train(data, method, minutes, checkpoint=checkpoint, forward=forward, clock=time.thread_time)
         write_atomically(path, model.to_bytes())
+        checkpoint.unlink()
     return load_model(path)

@@ -28,6 +28,7 @@ _FORWARD_SHARE = 0.4  # of the time, at most, for the forward model
 _FORWARD_EPOCHS = 300  # beyond about this it starts to learn the noise
 _ROWS_A_MINUTE, _FEWEST_ROWS, _MOST_ROWS = 60_000, 5_000, 300_000  # how many examples to make for the sampler
 _PAPER_ROWS = 80_000
+_ON_LIMITS = 0.1  # people ask for the edge of the workspace more often than an even spread would
 _JITTER = 0.03  # in the unit box: fills the space between measured joints without leaving it
 
 
@@ -55,8 +56,8 @@ def train(
     """Train on a robot's mechanics, or on the training split of a data set, for `minutes` of `clock`.
 
     `full_recipe` runs the paper's 1,000 epochs instead, however long they take. A method that needs a forward
-    model learns one within the same time, unless `forward` brings it. The same call resumes from `checkpoint`,
-    which is deleted at the end. A cancelled run returns the model so far, with `record["finished"]` false.
+    model learns one within the same time, unless `forward` brings it. The same call resumes from `checkpoint`:
+    delete it once the model is saved. A cancelled run returns the model so far, with `record["finished"]` false.
     """
     if method not in METHODS:
         raise DataError(f'There is no method "{method}": choose from {", ".join(METHODS)}.')
@@ -70,7 +71,7 @@ def train(
     began, validation = clock(), None
     if isinstance(source, Robot):
         limits, identity = source.limits, source.model_dump_json().encode()
-        data = _labelled(Mechanics(source), limits.sample(rows, rng))
+        data = _labelled(Mechanics(source), limits.sample(rows, rng, _ON_LIMITS * (method == FLOW)))
     else:
         data, validation, _ = source.split()
         limits, identity = Limits.spanning(source.joints), source.joints.tobytes() + source.frames[:100].tobytes()
@@ -103,8 +104,6 @@ def train(
     if learned and validation:
         misses = poses.distance_mm(learned.frames(validation.joints), validation.frames)
         record["validation_tip_mm"] = float(misses[:, 0].mean())
-    if checkpoint and record["finished"]:
-        checkpoint.unlink(missing_ok=True)
     return TrainedModel(method, limits, sampler, forward, source if isinstance(source, Robot) else None, record)
 
 

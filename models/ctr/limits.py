@@ -77,6 +77,9 @@ class Limits:
     def to_unit(self, joints: np.ndarray) -> np.ndarray:
         return self._from_centre(joints) / np.maximum((self.upper - self.lower) / 2, SLACK)
 
+    def clipped(self, joints: np.ndarray) -> np.ndarray:
+        return self.to_joints(self.to_unit(joints))
+
     def contains(self, joints: np.ndarray) -> np.ndarray:
         return (np.abs(self._from_centre(joints)) <= (self.upper - self.lower) / 2 + SLACK).all(axis=-1)
 
@@ -84,8 +87,9 @@ class Limits:
         """How far the nearest limit is: 0 on it, 1 in the middle of every range."""
         return np.where(self.free, 1.0, 1 - np.abs(self.to_unit(joints))).min(axis=-1)
 
-    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self.to_joints(rng.uniform(-1, 1, (count, len(self.lower))))
+    def sample(self, count: int, rng: np.random.Generator, on_limits: float = 0.0) -> np.ndarray:
+        """Evenly spread joints, except that each is put on one of its limits with the chance `on_limits`."""
+        return self.to_joints(rng.uniform(-1, 1, (count, len(self.lower))) / np.where(self.free, 1, 1 - on_limits))
 
     def _from_centre(self, joints: np.ndarray) -> np.ndarray:
         return joint_difference(with_gaps(joints), (self.lower + self.upper) / 2)

@@ -37,7 +37,8 @@ def forward_objective(data: Dataset, limits: Limits, rng: np.random.Generator) -
         return functional.huber_loss(miss_mm, torch.zeros_like(miss_mm), delta=1.5)  # trackers give outliers
 
     arrays = (network.standardized(weights, "joints", code), features)
-    return Objective(weights, arrays, loss, 3e-3, 256, 0.05, exact=True, fixed={"levers": _levers(limits.tubes)})
+    batch, decay = int(np.clip(len(data) // 32, 32, 512)), 7 / len(data) ** 0.5  # few rows need more smoothing
+    return Objective(weights, arrays, loss, 8e-3, batch, decay, exact=True, fixed={"levers": _levers(limits.tubes)})
 
 
 def flow_objective(data: Dataset, limits: Limits, rng: np.random.Generator) -> Objective:
