@@ -19,6 +19,7 @@ from pydantic import (
 
 RIG_FORMAT = 1
 MAX_CHANNELS = 64
+ROUNDING_ALLOWED = 0.01  # of a channel's range
 FIRMWARE_CHANNELS = 8
 FIRMWARE_MIN_RATE_HZ = 2.5  # the board vents after 500 ms without a command
 
@@ -121,7 +122,7 @@ class Settings(Section):
         if self.valves and self.valves.driver == "firmware":
             _check_firmware(self.valves, self.actuators, self.control)
         elif self.valves and self.valves.template is not None:
-            _check_template(self.valves.template, self.actuators.channels)
+            _check_template(self.valves.template, self.actuators)
         return self
 
 
@@ -142,19 +143,26 @@ def _check_firmware(valves: Valves, actuators: Actuators, control: Control) -> N
         raise ValueError("valves.template and valves.baud are for the line driver alone")
 
 
-def _check_template(template: str, channels: int) -> None:
+def _check_template(template: str, actuators: Actuators) -> None:
+    channels = actuators.channels
+    bounds = np.stack([np.full(channels, bound, float) for bound in (actuators.minimum, actuators.maximum)], axis=1)
     try:
         fields = [(name, spec or "") for _, name, spec, _ in Formatter().parse(template) if name is not None]
         # Anything but a plain index would let a rig file reach into Python's objects.
         if any(re.search(r"\D", name) or re.search(r"{|\d{3}", spec) for name, spec in fields):
             raise ValueError
         template.format(*[0.0] * channels)
+        specs = [(int(name) if name else place, spec) for place, (name, spec) in enumerate(fields)]
+        written = [(channel, [float(format(bound, spec)) for bound in bounds[channel]]) for channel, spec in specs]
     except (ValueError, IndexError):
         raise ValueError(
             f"valves.template must hold fields such as {{0:.2f}} or {{0:.0f}}, numbered 0 to {channels - 1}"
         ) from None
-    used = {int(name) if name else place for place, (name, _) in enumerate(fields)}
-    if unused := sorted(set(range(channels)) - used):
+    for channel, (low, high) in written:
+        least, most = bounds[channel]
+        if max(least - low, high - most) > ROUNDING_ALLOWED * (most - least) > 0:
+            raise ValueError(f"valves.template would round field {{{channel}}} past its limits; it needs more decimals")
+    if unused := sorted(set(range(channels)) - set(dict(specs))):
         raise ValueError(f"valves.template has no field {{{unused[0]}}}, so that channel would never be sent")
     if "\\n" in template or "\\r" in template:
         raise ValueError("valves.template is in single quotes, where \\n is not a line end; it needs double quotes")

@@ -23,6 +23,8 @@ def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     # Halving is OpenCV's fast case; averaging over uneven areas is several times slower.
     while image.shape[1] >= 4 * size[0] and image.shape[0] >= 4 * size[1]:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    if image.shape[1] > 2 * size[0] and image.shape[0] > 2 * size[1]:
+        image = cv2.resize(image, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if image.shape[1] >= size[0] else cv2.INTER_LINEAR)
 
 

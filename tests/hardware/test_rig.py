@@ -52,6 +52,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         (TEXT.replace("{1:.2f}", "{1.real}"), "must hold fields"),
         (TEXT.replace("{1:.2f}", "{1:d}"), "must hold fields"),
         (TEXT.replace('"{0', "'{0").replace('\\n"', "\\n'"), "single quotes"),
+        (TEXT.replace("{1:.2f}", "{1:.0f}").replace("3.0", "2.6"), "past its limits"),
         (FIRMWARE, "needs valves.full_scale_v"),
         (FIRMWARE + "full_scale_v = 2.5", "between 0 and valves.full_scale_v"),
         (FIRMWARE.replace('"V"', '"kPa"') + "full_scale_v = 10", "works in volts"),
