@@ -40,8 +40,11 @@ class SetupPanel(QWidget):
         self.set_rig(rig)
 
     def set_rig(self, rig: Rig | None) -> None:
-        if rig is None or rig.settings.simulator is not None:
+        if rig is None:
             self._show(None)
+        elif rig.settings.simulator is not None:
+            if not (self.guide and self.guide.draft.is_new):  # a new rig's choices outlast a look at the demo
+                self._show(None)
         elif self.guide is None or self.guide.draft.folder != rig.folder:
             self.begin(rig.folder)
         else:

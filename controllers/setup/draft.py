@@ -29,6 +29,10 @@ class Draft:
             self._changes = {("actuators", key): value for key, value in _PAPER_ACTUATORS.items()}
 
     @property
+    def is_new(self) -> bool:
+        return not self._saved
+
+    @property
     def changed(self) -> bool:
         return bool(self._changes)
 
@@ -42,7 +46,8 @@ class Draft:
 
     def reload(self) -> None:
         """Take in what has been changed in the file, keeping the choices not yet saved."""
-        self._saved = read_tables(self.folder)
+        if not self.is_new:
+            self._saved = read_tables(self.folder)
 
     def get(self, table: str, key: str, default: Any = None) -> Any:
         value = self._changes.get((table, key), self._saved.get(table, {}).get(key))

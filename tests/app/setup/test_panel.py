@@ -156,8 +156,11 @@ def test_looking_through_changes_nothing_and_an_edit_keeps_the_comments(page, sk
     assert sketch.heard == b""
 
 
-def test_a_simulated_rig_is_never_turned_into_a_real_one(page, tmp_path):
+def test_a_simulated_rig_is_never_turned_real_and_does_not_discard_a_new_rigs_draft(page, tmp_path):
     tables = {"actuators": {"channels": 1, "minimum": 0, "maximum": 1}, "simulator": {"name": "tendon"}}
-    page.set_rig(create_rig(tmp_path, tables))
+    demo = create_rig(tmp_path, tables)
     page.begin(tmp_path)
     assert page.guide is None
+    page.begin(tmp_path / "real")
+    page.set_rig(demo)
+    assert page.guide.draft.folder == tmp_path / "real"
