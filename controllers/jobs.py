@@ -20,7 +20,7 @@ from shapepilot.models.errors import DataError
 log = logging.getLogger(__name__)
 
 Progress = Callable[..., None]
-BACKGROUND_NICENESS = 10
+BACKGROUND_NICENESS = 5  # enough to put the loop first, but not to starve training, whose budget is wall time
 EXPECTED = (RigError, DataError, OSError)
 
 

@@ -18,7 +18,7 @@ from shapepilot.app.window.rail import PAGES, Rail
 from shapepilot.app.window.rigs import RigMenu, Welcome
 from shapepilot.app.window.status import Header, StatusBar
 from shapepilot.app.window.widgets import Page, column, row
-from shapepilot.controllers.jobs import EXPECTED, explain
+from shapepilot.controllers.jobs import EXPECTED, Job, explain
 
 if TYPE_CHECKING:
     from shapepilot.app.window.workspace import Workspace
@@ -45,6 +45,7 @@ class MainWindow(QMainWindow):
         self.workspace: Workspace | None = None
         self.pages: dict[str, Any] = {}
         self.page_name = "Control"
+        self._preparing: tuple[str, Job] | None = None
         self._preferences = preferences()
         self._saved_rig: Rig | None = None  # by the set-up page, which still has its devices
         system_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
@@ -98,6 +99,7 @@ class MainWindow(QMainWindow):
         self.show_page(self.page_name)
 
     def show_page(self, name: str) -> Any:
+        self._preparing = None
         if name != SET_UP and self._leave_set_up():
             self.page_name = name
             self._take_devices_back()
@@ -124,6 +126,8 @@ class MainWindow(QMainWindow):
 
     def refresh(self) -> None:
         self._collector.refresh(may_pause=not (self.workspace and self.workspace.pilot.running))
+        if self._preparing and self._preparing[1].ended.is_set():
+            self.show_page(self._preparing[0])
         self.messages.refresh()
         self.header.refresh(self.workspace, self._setting_up)
         self.status.refresh(self.workspace, self._setting_up)
@@ -152,6 +156,13 @@ class MainWindow(QMainWindow):
     @property
     def _setting_up(self) -> bool:
         return self._stack.currentWidget() is self.pages.get(SET_UP)
+
+    def _prepare_page(self, name: str) -> None:
+        """A page's libraries may take seconds to import, and Stop must answer meanwhile."""
+        if name in self.pages:
+            self.show_page(name)
+        else:
+            self._preparing = name, Job(lambda **_: pkgutil.resolve_name(PAGES[name].panel)).start()
 
     def _page(self, name: str) -> Any:
         if name not in self.pages:
@@ -231,7 +242,7 @@ class MainWindow(QMainWindow):
         self.header.arm.clicked.connect(self._arm)
         self.header.stop.pressed.connect(self.stop)  # on the way down, not on release
         QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.stop, context=Qt.ShortcutContext.ApplicationShortcut)
-        self.rail.chosen.connect(self.show_page)
+        self.rail.chosen.connect(self._prepare_page)
         self.status.theme.clicked.connect(self._switch_theme)
         self.status.log.toggled.connect(self.messages.panel.setVisible)
         self.status.log.setChecked(bool(self._preferences.value("log", False, bool)))

@@ -1,6 +1,7 @@
 """A run's error and commands over time, live or replayed."""
 
 import numpy as np
+from PySide6.QtWidgets import QLabel
 
 from shapepilot.app.window import theme
 from shapepilot.app.window.plot import Plot, ceiling, error_plot
@@ -15,8 +16,9 @@ class Traces:
         self._still = still
         self.errors, self.commands = error_plot(), Plot(theme.channel_colour)
         self.reading = label(role="figure")
+        self._legend = QLabel()
         self.error_card = Card("Otsu error (%)", self.reading).add(self.errors, grow=True)
-        self.command_card = Card("Command").add(self.commands, grow=True)
+        self.command_card = Card("Command", self._legend).add(self.commands, grow=True)
 
     def show(
         self,
@@ -29,6 +31,8 @@ class Traces:
     ) -> None:
         name, unit, factor = units.drive
         self.command_card.title.setText(with_unit(name, unit[:20]))
+        channels = range(min(commands.shape[1], len(theme.CHANNELS)))
+        self._legend.setText(" ".join(f'<b style="color: {theme.channel_colour(n)}">{n + 1}</b>' for n in channels))
         self.errors.show_curves(times_s, 100 * errors[:, None], self._still)
         self.errors.show_range(span_s, (0, ceiling(100 * errors, 2.0)))
         self.commands.show_curves(times_s, factor * commands, self._still)

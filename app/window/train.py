@@ -27,7 +27,7 @@ from shapepilot.app.window.widgets import (
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.jobs import Job, in_child_process, in_words
 from shapepilot.controllers.shape.store import TRAINED_METHODS, ModelInfo, current_model, list_models, make_current
-from shapepilot.controllers.shape.training import DEFAULT_MINUTES
+from shapepilot.controllers.shape.training import DEFAULT_MINUTES, TrainingReport
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.images import flatten, read_picture
 
@@ -98,7 +98,11 @@ class TrainPanel(Page):
             minutes=self.minutes.value(),
             recordings=[run.path for run in reversed(self.runs.ticked())],
         )
-        return self._workspace.background(work, then=lambda _: self._workspace.aiming.load())
+        return self._workspace.background(work, then=self._take_up)
+
+    def _take_up(self, report: TrainingReport) -> None:
+        if report.model:
+            self._workspace.aiming.load()
 
     def _end(self, job: Job) -> None:
         self._list_models()

@@ -1,6 +1,10 @@
+import multiprocessing
 import shutil
 
+from shapepilot.controllers.babbling import Babble, BabblePlan
+from shapepilot.controllers.loop import run_loop
 from shapepilot.controllers.shape.store import current_model, list_models
+from shapepilot.hardware.plant import open_plant
 from shapepilot.hardware.recording import read_summary
 from shapepilot.hardware.rig import open_rig
 
@@ -50,3 +54,16 @@ def test_an_earlier_model_can_be_switched_back_to(window, until):
     page.use.click()
     until(lambda: aiming.controller and aiming.controller.name == "0000_earlier" and not aiming.loading)
     assert current_model(rig).path.stem == "0000_earlier"
+
+
+def test_cancelling_ends_the_training_process_and_leaves_the_arm_armed(untrained, new_rig, until):
+    run_loop(new_rig, open_plant(new_rig), Babble(new_rig.limits, BabblePlan(0.5)))
+    page = untrained.show_page("Train")
+    page.minutes.setValue(600)
+    until(page.controls.button.isEnabled)
+    page.controls.button.click()
+    until(lambda: page.controls.job.reports)
+    page.controls.button.click()
+    until(lambda: page.controls.job is None)
+    assert not multiprocessing.active_children()
+    assert untrained.workspace.pilot.armed and not untrained.messages.banner.isVisible()

@@ -126,9 +126,11 @@ def test_an_idle_window_moves_the_simulated_arm_but_records_nothing(untrained, n
     assert not new_rig.recordings.exists()
 
 
-def test_every_page_fits_a_small_screen_in_both_themes(untrained):
+def test_every_page_fits_a_small_screen_in_both_themes(untrained, until):
     for name in list(PAGES)[:-1]:
-        page = untrained.show_page(name)
+        untrained.rail.buttons[name].click()
+        until(lambda name=name: untrained.page_name == name)
+        page = untrained.pages[name]
         untrained.status.theme.click()
         assert page.isVisible() and untrained.header.stop.isVisible()
         assert untrained.grab().toImage().pixelColor(400, 2).name() == theme.colours.card
