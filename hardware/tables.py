@@ -55,16 +55,16 @@ class Table:
 
     def unit(self, name: str) -> str:
         """The unit in the column's header, as in "x (mm)" or "x_mm", in lower case; empty if there is none."""
-        found = _UNIT.search(self.names[self._column(name)])
+        found = _UNIT.search(self.names[self.column(name)])
         return (found[1] or found[2] or "").lower() if found else ""
 
     def text(self, name: str) -> list[str]:
-        column = self._column(name)
+        column = self.column(name)
         return [_unguarded(_cells(row, self._delimiter)[column]) for row in self._rows]
 
-    def numbers(self, names: Sequence[str]) -> np.ndarray:
-        """These columns as finite floats, (rows, len(names))."""
-        columns = [self._column(name) for name in names]
+    def numbers(self, names: Sequence[str] | None = None) -> np.ndarray:
+        """These columns, or all of them, as finite floats: (rows, columns)."""
+        columns = list(range(len(self.names))) if names is None else [self.column(name) for name in names]
         if not self._rows or not columns:
             return np.empty((len(self), len(columns)))
         for rows in self._plain_readings():
@@ -117,7 +117,8 @@ class Table:
                 return found
         return []
 
-    def _column(self, name: str) -> int:
+    def column(self, name: str) -> int:
+        """The column's place among `names`."""
         found = self._matches(name)
         if len(found) > 1:
             raise RigError(f'{self.path.name} has {len(found)} columns named "{name}": keep one.')
@@ -240,7 +241,7 @@ def _is_data(row: str, delimiter: str, width: int, line: int, path: Path) -> boo
         return False
     cause = "is short" if len(cells) < width else "is too long"
     raise RigError(
-        f"Line {line} of {path.name} {cause}, with {_extent(cells)} values for {width} columns: give one a column."
+        f"Line {line} of {path.name} {cause}, with values for {_extent(cells)} of {width} columns: give one a column."
     )
 
 

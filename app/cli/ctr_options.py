@@ -65,7 +65,7 @@ def announce_compiling() -> None:
 
         def on_start(self, _: Any) -> None:
             if not Announcer.said:
-                say("Compiling the solver. This takes about twenty seconds, and only the first time.")
+                say("Compiling the solver. This takes ten to twenty seconds, and only the first time.")
             Announcer.said = True
 
         def on_end(self, _: Any) -> None:

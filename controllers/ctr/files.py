@@ -95,7 +95,9 @@ def read_dataset(path: Path | str) -> Dataset:
         tubes = dataset.tubes_in_layout(len(table.names))
     except DataError as error:
         raise DataError(f"{table.path.name} cannot be used. {error}") from None
-    rows = table.numbers(table.names)
+    if any(name in table and table.column(name) != place for place, name in enumerate(joint_names(tubes))):
+        raise DataError(f"The columns of {table.path.name} are out of order: a data set starts alpha1, beta1, alpha2.")
+    rows = table.numbers()
     rows[:, : 2 * tubes] = _joints(table, table.names[: 2 * tubes], rows[:, : 2 * tubes])
     if len(rows) > 1 and np.ptp(rows[:, -7:-4], axis=0).max() < 1:
         raise DataError(f"The tip moves less than 1 mm in all of {table.path.name}: give its positions in mm.")

@@ -9,6 +9,7 @@ from shapepilot.hardware.tables import write_table
 from shapepilot.models.ctr import poses
 from shapepilot.models.ctr.kinematics import Shapes
 from shapepilot.models.ctr.limits import joint_names
+from shapepilot.models.errors import DataError
 
 Columns = dict[str, np.ndarray]
 
@@ -29,6 +30,8 @@ def stability_columns(shapes: Shapes) -> Columns:
 
 def backbone_columns(backbone: np.ndarray) -> Columns:
     """One line a point; `row` counts the shapes from 1."""
+    if len(backbone) and not backbone.shape[1]:
+        raise DataError("A model learned from data knows the tubes' ends and no backbone: add --robot for that.")
     rows = np.repeat(np.arange(1, len(backbone) + 1), backbone.shape[1])
     return {"row": rows} | dict(zip("xyz", backbone.reshape(-1, 3).T, strict=True))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapepilot.controllers.ctr.terms import Term
-from shapepilot.models.ctr.compiling import compiled
+from shapepilot.models.ctr.compiling import compiled, internal
 from shapepilot.models.ctr.kinematics import Kinematics
 from shapepilot.models.ctr.torsion import eliminate
 
@@ -126,7 +126,7 @@ def _advance(
     return rows[:kept]
 
 
-@compiled
+@internal
 def _step(system: np.ndarray, damping: float, bound: np.ndarray, point: np.ndarray) -> float:
     """Move `point` to the damped linear model's minimum inside the box (active set); returns the fall in cost."""
     size = len(point)
@@ -163,7 +163,7 @@ def _step(system: np.ndarray, damping: float, bound: np.ndarray, point: np.ndarr
     return fall
 
 
-@compiled
+@internal
 def _gradient(system: np.ndarray, damping: float, step: np.ndarray, i: int) -> float:
     gradient = system[i, len(step)] + damping * step[i]
     for j in range(len(step)):
@@ -171,7 +171,7 @@ def _gradient(system: np.ndarray, damping: float, step: np.ndarray, i: int) -> f
     return gradient
 
 
-@compiled
+@internal
 def _copy(source: np.ndarray, destination: np.ndarray) -> None:
     """Slice assignment takes seconds longer to compile."""
     for i in range(len(source)):

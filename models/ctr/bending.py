@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from shapepilot.models.ctr import torsion
-from shapepilot.models.ctr.compiling import compiled, inlined
+from shapepilot.models.ctr.compiling import compiled, inlined, internal
 from shapepilot.models.ctr.torsion import ANGLES_ONLY, LENGTH, Rod
 
 _GAUSS = math.sqrt(3) / 6
@@ -56,7 +56,7 @@ def _advance(rod: Rod, step: int, share: float, nodes: np.ndarray, to: int) -> N
         nodes[to, row, 3] = nodes[step, row, 3] + along
 
 
-@compiled
+@internal
 def _shape(rod: Rod, nodes: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` from the last shot: each tube's end frame (16 numbers), then evenly spaced points (3 each)."""
     n, steps = len(rod.beta), rod.steps[0]
@@ -84,7 +84,7 @@ def _shape(rod: Rod, nodes: np.ndarray, out: np.ndarray) -> None:
             out[16 * n + 3 * point + row] = nodes[spare, row, 3]
 
 
-@compiled
+@internal
 def _differentiate(rod: Rod, step_mm: float, theta: np.ndarray, nodes: np.ndarray, out: np.ndarray) -> None:
     """Fill `out[1 + j]` with ∂`out[0]`/∂(joint j), from the sensitivities of the last shot.
 
@@ -101,7 +101,7 @@ def _differentiate(rod: Rod, step_mm: float, theta: np.ndarray, nodes: np.ndarra
         moved[tube] -= _NUDGE  # inwards, since β may be at the exit
         if joint >= n:
             torsion.cut(rod, step_mm)
-        torsion.shoot(rod, theta, ANGLES_ONLY, False)
+        torsion.shoot(rod, theta, ANGLES_ONLY)
         _shape(rod, nodes, nudged[joint])
         moved[tube] = before
         for k in range(size):

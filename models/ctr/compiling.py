@@ -10,10 +10,14 @@ from numba import njit
 # numba notices a change only in a kernel's own file, but kernels elsewhere contain those of torsion.py.
 _TORSION_STAMP = zlib.crc32(Path(__file__).with_name("torsion.py").read_bytes())
 
+# "nnan" and "ninf" stay off, so that a solve that blows up fails its comparisons.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "arcp", "reassoc", "nsz"}}
+
+# For kernels that only other kernels call. Wrappers for Python would take a third of the time to compile.
 inlined = njit(inline="always")
+internal = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     function.__qualname__ += f"_{_TORSION_STAMP:x}"
-    # "nnan" and "ninf" stay off, so that a solve that blows up fails its comparisons.
-    return njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc", "nsz"})(function)
+    return njit(cache=True, nogil=True, **_OPTIONS)(function)

@@ -5,6 +5,7 @@ masked out of the condition.
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Flow:
         size = 2 * tubes
         frames = np.broadcast_to(targets.frames, (len(targets), tubes, 4, 4))
         features = network.standardized(self.weights, "features", network.frame_features(frames))
-        inputs = np.zeros((len(targets), count, input_size(tubes)), dtype=np.float32)
+        inputs: np.ndarray = np.zeros((len(targets), count, input_size(tubes)), dtype=np.float32)
         inputs[..., :size] = rng.normal(0, NOISE_SCALE, (count, size))
         inputs[..., size + 1 : -len(Kind)] = (np.clip(features, -10, 10) * masks(tubes)[kind])[:, None]
         inputs[..., kind - len(Kind)] = 1
@@ -52,5 +53,6 @@ class Flow:
         return self.limits.to_joints(inputs[:, :size].astype(float)).reshape(len(targets), count, size)
 
 
-def time_feature(time: float) -> float:
+def time_feature(time: Any) -> Any:
+    """The time, a number or a tensor, at about the spread of the other inputs."""
     return 4 * time - 1.5

@@ -15,6 +15,7 @@ from shapepilot.models.ctr.learned_kinematics import LearnedKinematics
 from shapepilot.models.ctr.limits import Limits
 from shapepilot.models.ctr.paper import RECIPES, PaperModel
 from shapepilot.models.ctr.robot import Robot, make_robot
+from shapepilot.models.ctr.targets import Kind, Targets
 from shapepilot.models.errors import DataError
 
 FORMAT = 1
@@ -75,10 +76,7 @@ def load_model(path: Path | str) -> TrainedModel:
             for key in file.keys():  # noqa: SIM118 (it is not a dict)
                 part, name = key.split("/")
                 parts[part][name] = file.get_tensor(key).astype(np.float32)
-        for weights in filter(None, [parts["sampler"], parts["forward"]]):
-            if not np.isfinite(network.apply(weights, np.ones((1, len(weights["in.matrix"]))))).all():
-                raise ValueError
-        return TrainedModel(
+        model = TrainedModel(
             METHODS[METHODS.index(description["method"])],
             Limits(*np.array(description["limits"], dtype=float)),
             parts["sampler"],
@@ -86,7 +84,21 @@ def load_model(path: Path | str) -> TrainedModel:
             description["robot"] and make_robot(description["robot"], f"The robot in {path.name}"),
             description["record"],
         )
+        if not _works(model):
+            raise ValueError
+        return model
     except DataError:
         raise
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+    except (safetensors.SafetensorError, LookupError, TypeError, ValueError):
         raise DataError(f"{path.name} is not a whole CTR model: make one with `shapepilot ctr train`.") from None
+
+
+def _works(model: TrainedModel) -> bool:
+    """Whether it answers one question with numbers, which it does only if all of its parts fit together."""
+    frames, rng = np.tile(np.eye(4), (1, model.limits.tubes, 1, 1)), np.random.default_rng(0)
+    if model.method == FLOW:
+        joints = model.flow().draw(Targets(Kind.TIP, frames), 1, rng)
+    else:
+        joints, _ = model.paper_model().sample(Targets(RECIPES[model.method].kind, frames), 1, rng)
+    learned = model.learned_kinematics()
+    return bool(np.isfinite(learned.frames(joints) if learned else joints).all())

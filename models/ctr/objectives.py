@@ -1,5 +1,7 @@
 """What each learned model minimises, with its size and its optimiser's settings."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch.nn import functional
@@ -74,6 +76,7 @@ def paper_objective(
     if recipe.with_twists:
         target = np.hstack([target, poses.to_twists(data.frames)])
     fixed = {}
+    loss: Callable[..., torch.Tensor]
     size = given.shape[1] + (target.shape[1] + paper.step_features().shape[1]) * recipe.diffuses
     weights = network.untrained(size, target.shape[1], recipe.width, recipe.depth, rng)
     weights |= network.statistics("condition", given) | network.statistics("target", target)

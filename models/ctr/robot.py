@@ -139,7 +139,7 @@ class Robot(_Section):
 
 def make_robot(content: dict[str, Any], source: str = "The robot") -> Robot:
     """A robot from the keys of a robot file, or a `DataError` that names the tube and the key."""
-    if content.get("format", FORMAT) != FORMAT:
+    if str(content.get("format", FORMAT)) != str(FORMAT):
         raise DataError(f"{source} has format {content['format']!r}, and this version reads {FORMAT}: upgrade.")
     try:
         return Robot.model_validate(content)

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapepilot.models.ctr.compiling import compiled, inlined
+from shapepilot.models.ctr.compiling import inlined, internal
 
 LENGTH, CURVED_LENGTH, CURVATURE, BENDING, TORSION = range(5)  # the columns of `tubes`, in mm and N
-ANGLES_ONLY, SENSITIVITY, WORST_CASE = range(3)
+ANGLES_ONLY, SENSITIVITY, STABILITY, WORST_CASE = np.arange(4)  # with Python's integers numba compiles one for each
 
 _TOLERANCE_RAD = 1e-8
 _LONGEST_STEP_RAD = 0.8  # longer Newton steps leap to other branches
@@ -41,7 +41,7 @@ class Rod(NamedTuple):
     square: np.ndarray  # (n, n + 1)
 
 
-@compiled
+@internal
 def new_rod(tubes: np.ndarray, step_mm: float) -> Rod:
     n = len(tubes)
     size = int(2 * tubes[:, LENGTH].max() / step_mm) + 2 * n + 2
@@ -60,7 +60,7 @@ def new_rod(tubes: np.ndarray, step_mm: float) -> Rod:
     )
 
 
-@compiled
+@internal
 def cut(rod: Rod, step_mm: float) -> None:
     """Lay out the steps for `rod.beta`, none across a point where a tube ends or starts to curve.
 
@@ -123,18 +123,18 @@ def least_chord(cosine: float) -> float:
     return -0.22 - 0.57 * half - 0.215 * half * half
 
 
-@compiled
-def shoot(rod: Rod, theta: np.ndarray, mode: int, watch: bool) -> float:
+@internal
+def shoot(rod: Rod, theta: np.ndarray, mode: np.int64) -> float:
     """Integrate from the tip angles to the actuators (Runge-Kutta-Nyström, fourth order), filling `rod.shot`.
 
-    With `watch`, returns det ∂α/∂θ if det ∂ψ/∂θ stayed positive all the way, which is Jacobi's condition for a
+    For `STABILITY`, returns det ∂α/∂θ if det ∂ψ/∂θ stayed positive all the way, which is Jacobi's condition for a
     stable equilibrium, and otherwise its lowest value. In `WORST_CASE` mode each cosine in the sensitivities is
     replaced by the least chord of the sine. The difference between two equilibria would obey an equation at least
     that stiff, so a positive result proves that this equilibrium is the only one.
     """
     tubes, work, bend, square = rod.tubes, rod.work, rod.bend, rod.square
     n = len(theta)
-    rows = 1 if mode == ANGLES_ONLY else 1 + n
+    rows, watch = 1 if mode == ANGLES_ONLY else 1 + n, mode >= STABILITY
     value, slope, stage = 3, 4, 5  # the planes of `work`, after the three stages' accelerations
     for row in range(rows):
         for i in range(n):
@@ -196,14 +196,14 @@ def _wrapped(angle: float) -> float:
     return angle - 2 * math.pi * math.floor(angle / (2 * math.pi) + 0.5)
 
 
-@compiled
+@internal
 def newton(rod: Rod, alpha: np.ndarray, theta: np.ndarray) -> bool:
     """Move `theta` to a nearby equilibrium by damped Newton steps. False if there is none in reach."""
     n = len(alpha)
     square = rod.square
     before, share = math.inf, 1.0
     for _ in range(_NEWTON_STEPS):
-        shoot(rod, theta, SENSITIVITY, False)
+        shoot(rod, theta, SENSITIVITY)
         miss = 0.0
         for i in range(n):
             miss += _wrapped(alpha[i] - rod.shot[0, i]) ** 2
@@ -226,7 +226,7 @@ def newton(rod: Rod, alpha: np.ndarray, theta: np.ndarray) -> bool:
     return False
 
 
-@compiled
+@internal
 def _energy(rod: Rod) -> float:
     """The elastic energy of the last shot, less a constant (trapezoid rule)."""
     energy = 0.0
@@ -243,7 +243,7 @@ def _energy(rod: Rod) -> float:
     return energy
 
 
-@compiled
+@internal
 def search(rod: Rod, alpha: np.ndarray, theta: np.ndarray) -> int:
     """Count the stable equilibria from a grid of starts, and leave the one of least energy in `theta`."""
     n = len(alpha)
@@ -261,7 +261,7 @@ def search(rod: Rod, alpha: np.ndarray, theta: np.ndarray) -> int:
             for i in range(n):
                 apart += abs(_wrapped(trial[i] - found[known, i]))
             fresh &= apart > 1e-3
-        if fresh and shoot(rod, trial, SENSITIVITY, True) > 0:
+        if fresh and shoot(rod, trial, STABILITY) > 0:
             count += 1
             energy = _energy(rod)
             if energy < least - 1e-9:
@@ -271,24 +271,24 @@ def search(rod: Rod, alpha: np.ndarray, theta: np.ndarray) -> int:
     return count
 
 
-@compiled
+@internal
 def settle(rod: Rod, alpha: np.ndarray, theta: np.ndarray, follow: bool, count: bool) -> tuple[float, int]:
     """Find a stable equilibrium from the guess `theta`: its margin to snapping, and how many there are.
 
     With `follow` the guess's branch is kept while it exists; otherwise the least energy wins. Without `count`
     the first stable one is taken, and the number is 1. It is 0 if nothing converged.
     """
-    margin = shoot(rod, theta, SENSITIVITY, True) if newton(rod, alpha, theta) else -1.0
+    margin = shoot(rod, theta, STABILITY) if newton(rod, alpha, theta) else -1.0
     kept = follow and margin > 0
     if not margin > 0:
         for i in range(len(theta)):
             theta[i] = alpha[i] + _wrapped(alpha[-1] - alpha[i])  # aligned tubes are always stable
-        margin = shoot(rod, theta, SENSITIVITY, True) if newton(rod, alpha, theta) else -1.0
-    if margin > 0 and (not count or shoot(rod, theta, WORST_CASE, True) > 0):
+        margin = shoot(rod, theta, STABILITY) if newton(rod, alpha, theta) else -1.0
+    if margin > 0 and (not count or shoot(rod, theta, WORST_CASE) > 0):
         return margin, 1
     best = theta.copy()
     equilibria = search(rod, alpha, best)
     if not kept:
         for i in range(len(theta)):
             theta[i] = best[i] if equilibria else alpha[i]
-    return shoot(rod, theta, SENSITIVITY, True), equilibria
+    return shoot(rod, theta, STABILITY), equilibria
