@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from shapepilot.app.cli import ctr, recordings, shape
+from shapepilot.app.cli import ctr, hardware, recordings, shape
 from shapepilot.hardware.errors import RigError
 from shapepilot.models.errors import DataError
 
@@ -23,11 +23,22 @@ def window(context: typer.Context, rig: shape.RigOption = None) -> None:
         raise RigError(f"--rig belongs after the command: run `shapepilot {context.invoked_subcommand} --rig …`.")
 
 
-for verb in (shape.init, shape.babble, shape.train, shape.reach, shape.compare, shape.import_, recordings.export):
+for verb in (
+    shape.init,
+    shape.babble,
+    shape.train,
+    shape.reach,
+    shape.compare,
+    shape.import_,
+    recordings.export,
+    hardware.doctor,
+    hardware.firmware,
+):
     app.command(verb.__name__.rstrip("_"))(verb)
 app.add_typer(bench, name="bench")
 app.add_typer(ctr.app, name="ctr")
 bench.command("ctr")(ctr.bench)
+bench.command("loop")(hardware.bench_loop)
 
 
 def main() -> None:

@@ -25,7 +25,8 @@ def init(
 
     suggested = actuators_of(simulator_class(simulator))
     actuators = suggested or {"channels": 6, "minimum": 0.0, "maximum": 3.0, "unit": "V"}
-    create_rig(folder, {"actuators": actuators, "simulator": {"name": simulator}})
+    options = {"options": {"seed": 0}} if suggested else {}
+    create_rig(folder, {"actuators": actuators, "simulator": {"name": simulator, **options}})
     check = "" if suggested else f"set the simulator's channels and limits in {folder / RIG_FILE}, then "
     print(f'Made the rig. Next, {check}run: shapepilot babble --rig "{folder}"')
 

@@ -16,7 +16,7 @@ def moved_camera(shift_px: float, direction_rad: float, turn_deg: float) -> Dist
 
     def disturb(view: np.ndarray) -> np.ndarray:
         size = view.shape[1], view.shape[0]
-        matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), turn_deg, 1)
+        matrix: np.ndarray = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), turn_deg, 1)
         matrix[:, 2] += shift_px * np.cos(direction_rad), shift_px * np.sin(direction_rad)
         return cv2.warpAffine(view, matrix, size, flags=cv2.INTER_CUBIC)
 

@@ -14,6 +14,7 @@ from shapepilot.models.shape.targets import read_shape
 
 REACHABLE_PX = 1.5  # mean distance from a target to the nearest shape
 STARTS = 10
+ARRIVED_PX, STRAYED_PX = 0.035, 0.08  # between these the command is left alone, or noise would make it hunt
 LEAD_S = 0.3  # each command aims to close the gap in this time
 SATURATION_S = 1.5  # a state that the limits cannot reach in this time is left to the other channels
 FOLLOW_S = 0.25  # how fast the difference between the arm and its model is believed
@@ -76,6 +77,7 @@ class _Steering:
         self._controller, self._model = controller, controller.model
         self._watcher = Watcher(self._model)
         self._target: Target | None = None
+        self._arrived = False
         self._offset, self._bias = self._watcher.tracker.offset.copy(), self._watcher.tracker.bias.copy()
         self._goal = self._last_state = self._offset.copy()
 
@@ -87,7 +89,7 @@ class _Steering:
         if target is None or target.state is None:
             return Decision(observation.command)
         if target is not self._target:
-            self._target, self._goal = target, target.state
+            self._target, self._goal, self._arrived = target, target.state, False
         bounds = self._within_reach()
         self._goal = ik.solve(
             self._model.self_model,
@@ -99,11 +101,22 @@ class _Steering:
             bias=self._bias,
         )
         lead_s = max(LEAD_S, 1.5 * self._watcher.dt)
-        command = self._model.dynamics.command_for(
-            self._watcher.memory, self._goal - self._offset, lead_s, *self._controller.bounds
-        )
+        wanted, memory = self._goal - self._offset, self._watcher.memory
+        if self._has_arrived(wanted, observation.command):
+            command = observation.command
+        else:
+            command = self._model.dynamics.command_for(memory, wanted, lead_s, *self._controller.bounds)
         measures = {} if target.discs is None else {"shape_error_px": gap_px(seen.discs, target.discs)}
         return Decision(command, measures)
+
+    def _has_arrived(self, wanted: np.ndarray, command: np.ndarray) -> bool:
+        """Whether the last command, if held, leaves the arm as near its goal as is worth having."""
+        future, tracker = self._watcher.memory.copy(), self._watcher.tracker
+        self._model.dynamics.advance(future, command, 2 * self._model.dynamics.slowest_s)
+        believed_px = tracker.motion_px(wanted - future[:, 0])
+        seen_px = tracker.motion_px(self._goal - tracker.offset - future[:, 0])
+        self._arrived = believed_px < STRAYED_PX if self._arrived else max(believed_px, seen_px) < ARRIVED_PX
+        return self._arrived
 
     def _follow_tracker(self) -> None:
         watcher, tracker = self._watcher, self._watcher.tracker

@@ -52,7 +52,7 @@ class TendonArm(SimulatedArm):
         for _ in range(110):
             colour = random.uniform(15, 205, 3).tolist()
             centre, size = random.uniform(0, FRAME_PX, 2), random.uniform(4, 48, 2)
-            box = cv2.RotatedRect(centre.tolist(), size.tolist(), float(random.uniform(0, 180)))
+            box = centre.tolist(), size.tolist(), float(random.uniform(0, 180))
             if random.random() < 0.4:
                 cv2.ellipse(bench, box, colour, -1, cv2.LINE_AA)
             else:

@@ -62,7 +62,7 @@ class Webcam:
         return cv2.add(cv2.convertScaleAbs(image, alpha=flicker), noise, dtype=cv2.CV_8U)
 
     def _shadowed(self, pixels: np.ndarray) -> np.ndarray:
-        light = np.full((FRAME_PX // 4, FRAME_PX // 4), 255, np.uint8)
+        light: np.ndarray = np.full((FRAME_PX // 4, FRAME_PX // 4), 255, np.uint8)
         outline = np.rint((pixels / 4 + (4.0, 2.5)) * 2**_SUBPIXEL_BITS).astype(np.int32)
         cv2.polylines(light, list(outline), True, 205, 2, cv2.LINE_8, _SUBPIXEL_BITS)
         light = cv2.resize(cv2.GaussianBlur(light, (0, 0), 1.5), (FRAME_PX, FRAME_PX))

@@ -59,10 +59,15 @@ def refined_scene(scene: Scene, views: np.ndarray, chains: np.ndarray) -> Scene:
     distances = np.stack([outline_distance(chain, size, margin=4) for chain in chains])
     covered = distances < 1.5
     free = len(images) - covered.sum(axis=0)
-    # Covered samples sort to the end, so the rest are picked by rank: a high one, clear of the shadow.
-    ranked = np.where(covered[..., None], np.float32(np.inf), images).transpose(1, 2, 3, 0).copy()
+    # Covered samples sort to the end, so the rest are picked by rank.
+    ranked = np.where(covered[..., None], np.float32(1e4), images).transpose(1, 2, 3, 0).copy()
     ranked.sort(axis=-1)
-    background = np.take_along_axis(ranked, (np.maximum(free - 1, 0) * 3 // 4)[..., None, None], axis=-1)[..., 0]
+    usual, lit = (
+        np.take_along_axis(ranked, (np.maximum(free - 1, 0) * rank // 100)[..., None, None], axis=-1)[..., 0]
+        for rank in (60, 96)
+    )
+    # Beside the root the shadow is there most of the time.
+    background = np.maximum(usual, np.minimum(lit - 2 * scene.noise, usual / scene.darkest_shadow))
     _fill_across(background, free < max(3, SELDOM * len(images)), scene.heading)
     shadow = _darkest_shadow(images[::4], background, distances[::4] > 4)
     disturbed = (_distance(images, background) > 4 + 3 * scene.noise).mean(axis=0) > 0.3
@@ -137,7 +142,7 @@ def _find_base(occupancy: np.ndarray, median: np.ndarray, scene: Scene) -> tuple
 
 
 def _sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return cv2.remap(image, points[None].astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]  # type: ignore[call-overload]
+    return cv2.remap(image, points[None].astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
 
 
 def _fill_across(background: np.ndarray, unseen: np.ndarray, heading: np.ndarray) -> None:

@@ -12,16 +12,30 @@ FAR = np.float32(1e3)
 
 
 @njit(cache=True, nogil=True)
-def respace(points: np.ndarray, count: int) -> np.ndarray:
-    """`count` points at equal fractions of a polyline's length. Columns past x and y are carried along."""
+def lengths_along(points: np.ndarray) -> np.ndarray:
     lengths = np.zeros(len(points))
     for i in range(1, len(points)):
         dx, dy = points[i, 0] - points[i - 1, 0], points[i, 1] - points[i - 1, 1]
         lengths[i] = lengths[i - 1] + math.sqrt(dx * dx + dy * dy) + 1e-9
-    spaced = np.empty((count, points.shape[1]))
-    i = 0
+    return lengths
+
+
+@njit(cache=True, nogil=True)
+def respace(points: np.ndarray, count: int) -> np.ndarray:
+    """`count` points at equal fractions of a polyline's length. Columns past x and y are carried along."""
+    places = np.empty(count)
     for k in range(count):
-        wanted = lengths[-1] * k / (count - 1)
+        places[k] = k
+    return space_like(points, places)
+
+
+@njit(cache=True, nogil=True)
+def space_like(points: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Points along a polyline, spaced in proportion to `places`, which rise from 0."""
+    lengths, spaced = lengths_along(points), np.empty((len(places), points.shape[1]))
+    i = 0
+    for k in range(len(places)):
+        wanted = lengths[-1] * places[k] / places[-1]
         while i < len(points) - 2 and lengths[i + 1] < wanted:
             i += 1
         share = (wanted - lengths[i]) / (lengths[i + 1] - lengths[i])
@@ -114,3 +128,8 @@ def smooth_modes(position_px: float, radius_px: float, bends: int = 7) -> np.nda
         columns += [np.outer(wave, np.eye(3)[axis]) for wave in waves]
     columns += [np.outer(radius_px * np.cos(k * np.pi * along) / (1 + k), np.eye(3)[2]) for k in range(3)]
     return np.stack([column.ravel() for column in columns], axis=1)
+
+
+def sideways_base(heading: np.ndarray, sigma_px: float) -> np.ndarray:
+    """A mode (DISCS * 3,) that moves the base across the arm. Along it, nothing in a picture would hold it."""
+    return np.outer(sigma_px * np.linspace(1, 0, DISCS) ** 4, (-heading[1], heading[0], 0)).ravel()

@@ -69,8 +69,8 @@ def without_obstacles(sight: Sight, expected: np.ndarray) -> Sight:
         return sight
     count, blobs = cv2.connectedComponents(cv2.dilate(cores, square))
     # A hook that touches the body is wide too, but it lies where the arm is expected.
-    foreign = outline_distance(expected, solid.shape, margin=2.5) >= 2.5
+    foreign = outline_distance(expected, solid.shape, margin=1.2) >= 1.2
     share = np.bincount(blobs[foreign], minlength=count) / np.maximum(np.bincount(blobs.ravel()), 1)
     share[0] = 0
-    hidden = cv2.dilate((share > 0.2)[blobs].view(np.uint8), small, iterations=2)
+    hidden = cv2.dilate((share > 0.17).take(np.asarray(blobs, int)).view(np.uint8), small, iterations=2)
     return Sight(sight.cover, sight.trust * (1 - hidden), sight.shade)

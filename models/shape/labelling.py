@@ -7,7 +7,7 @@ import numpy as np
 
 from shapepilot.models.errors import DataError
 from shapepilot.models.shape.background import NO_ARM, even_out, first_scene, refined_scene
-from shapepilot.models.shape.discs import DISCS, length_px, smooth_modes
+from shapepilot.models.shape.discs import DISCS, ROUND, length_px, sideways_base, smooth_modes
 from shapepilot.models.shape.dynamics import Dynamics
 from shapepilot.models.shape.episodes import Footage
 from shapepilot.models.shape.scene import Scene
@@ -18,6 +18,7 @@ from shapepilot.models.shape.tracing import trace_arm
 SCENE_FRAMES, TRACED_FRAMES, STARTS = 240, 500, 3
 ROUNDS = (600, 600, 900, 1500, 1500, 3000)  # frames snapped in each round
 LINEAR_ROUNDS = 2
+ROUND_ADVANTAGE = 0.07  # in squared radii; blur alone makes a small flat tip look nearly round
 LOOSE, TIGHT = smooth_modes(1.5, 0.3), smooth_modes(0.4, 0.12)
 
 
@@ -53,14 +54,14 @@ def learn_arm(footage: Footage, frames: np.ndarray, random: np.random.Generator)
     for number, count in enumerate(ROUNDS):
         chosen = traced.frames if number < LINEAR_ROUNDS else spread(frames, count)
         if number in (0, 2, 4):
-            fit = _with_best_tip(scene, fit, footage, spread(frames, 120))
+            fit = _with_best_tip(scene, fit, footage, spread(frames, 300))
         labels = _snap_all(scene, fit, footage, chosen, traced, LOOSE if error_px > 0.6 else TIGHT)
         if number == LINEAR_ROUNDS:
             fit = replace(fit, model=with_curved_features(fit.model, random))
         fit = improve(fit, footage, labels, 8 if number < LINEAR_ROUNDS else 3)
         error_px = fit.error_px(footage, labels)
         if number in (0, 1, 3):
-            scene = _rescene(scene, footage, labels)
+            scene = replace(_rescene(scene, footage, labels), base=np.median(labels.discs[:, 0, :2], axis=0))
         yield Progress(scene, fit, labels, error_px)
 
 
@@ -104,7 +105,7 @@ def _snap_all(
     scene: Scene, fit: Fit, footage: Footage, frames: np.ndarray, traced: Labels, modes: np.ndarray
 ) -> Labels:
     states, traces = footage.states(fit.dynamics), dict(zip(traced.frames, traced.discs, strict=True))
-    snaps = []
+    snaps, modes = [], np.column_stack([modes, sideways_base(scene.heading, 0.5)])
     for frame in frames:
         sight = sight_of(scene, footage.views[frame])
         snap = _snap_prediction(sight, fit, states[frame], modes)
@@ -119,12 +120,13 @@ def _snap_all(
 
 
 def _with_best_tip(scene: Scene, fit: Fit, footage: Footage, frames: np.ndarray) -> Fit:
-    """Choose between a flat tip and a round one, which decides where the centre line ends."""
-    fits = [
-        replace(fit, model=replace(fit.model, mount=np.r_[fit.model.mount[:-1], roundness])) for roundness in (0.0, 1.0)
-    ]
-    mismatch = []
-    for frame, state in zip(frames, footage.states(fit.dynamics)[frames], strict=True):
+    """Choose between a flat tip and a round one, which decides where the centre line ends. Side views tell best."""
+    states = footage.states(fit.dynamics)
+    side_on = frames[np.argsort(np.abs(fit.model.shapes(states[frames])[1]))[: len(frames) // 4]]
+    fits = [replace(fit, model=replace(fit.model, mount=np.r_[fit.model.mount[:-1], cap])) for cap in (0.0, ROUND)]
+    advantages = []
+    for frame in side_on:
         sight = sight_of(scene, footage.views[frame])
-        mismatch.append([_snap_prediction(sight, each, state, LOOSE).mismatch_px for each in fits])
-    return fits[np.bincount(np.argmin(mismatch, axis=1)).argmax()]
+        flat, rounded = (_snap_prediction(sight, each, states[frame], LOOSE) for each in fits)
+        advantages.append((flat.mismatch_px - rounded.mismatch_px) / rounded.discs[-1, 2] ** 2)
+    return fits[int(np.median(advantages) > ROUND_ADVANTAGE)]

@@ -68,7 +68,7 @@ def _tip_gauge(learned: Progress, footage: Footage) -> TipGauge:
     labels, model = learned.labels, learned.fit.model
     facings = model.shapes(footage.states(learned.fit.dynamics)[labels.frames])[1]
     looks = [
-        tip_look(sight_of(learned.scene, footage.views[frame]), discs, model.cap(facing))[0]
+        tip_look(sight_of(learned.scene, footage.views[frame]), discs, model.cap(facing))
         for frame, discs, facing in zip(labels.frames, labels.discs, facings, strict=True)
     ]
     return fit_tip_gauge(np.array(looks), facings)

@@ -10,7 +10,7 @@ from shapepilot.models.shape.discs import smooth_modes
 from shapepilot.models.shape.snapping import Sight, Snap
 
 STARTS, FINALISTS = 14, 5  # starts are for each guess
-STATE_STEP = 0.06
+STATE_STEP, VALLEY_STEP = 0.06, 0.35
 MODEL_ERROR = smooth_modes(0.4, 0.12)  # what the self-model may be off by, at the right state
 
 
@@ -32,15 +32,26 @@ def locate(model: ArmModel, sight: Sight, guesses: list[np.ndarray], starts: int
         terms = [ik.MatchDiscs(guess, ik.LINE_AND_WIDTH)]
         for state in model.nearest_states(terms, starts):
             state = ik.solve(model.self_model, terms, state, bounds, 2, pull=200)
-            found.append(_descend(model, sight, state, bounds, 4))
+            found.append(descend(model, sight, state, bounds, 4))
     finalists: list[Located] = []
     for each in sorted(found, key=lambda each: each.score):
         if len(finalists) < FINALISTS and all(np.abs(each.state - other.state).max() > 0.1 for other in finalists):
             finalists.append(each)
-    return min((_polish(model, sight, each.state, bounds) for each in finalists), key=lambda each: each.score)
+    best = min((_polish(model, sight, each.state, bounds) for each in finalists), key=lambda each: each.score)
+    for _ in range(2):
+        steps = valley_steps(model.self_model.linearise(best.state).jacobian)
+        tries = [descend(model, sight, np.clip(best.state + step, *bounds), bounds, 3) for step in steps]
+        best = min([best, *(_polish(model, sight, each.state, bounds) for each in tries)], key=lambda each: each.score)
+    return best
 
 
-def _descend(
+def valley_steps(jacobian: np.ndarray) -> list[np.ndarray]:
+    """A tip behind the body leaves a valley of states with almost one outline. These steps go along it."""
+    directions = np.linalg.svd(jacobian, full_matrices=False)[2]
+    return [sign * VALLEY_STEP * direction for direction in directions[-3:] for sign in (-1, 1)]
+
+
+def descend(
     model: ArmModel, sight: Sight, state: np.ndarray, bounds: tuple[np.ndarray, np.ndarray], steps: int
 ) -> Located:
     for step in range(steps):

@@ -99,7 +99,9 @@ def _augmented(pictures: np.ndarray, random: np.random.Generator) -> np.ndarray:
     for row in np.flatnonzero(random.random(len(pictures)) < AUGMENTED_SHARE):
         picture, kind = pictures[row].take(_ROW_ORDER).reshape(SIDE, SIDE), random.integers(4)
         if kind < 2:
-            matrix = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), kind * random.uniform(-TURN_DEG, TURN_DEG), 1)
+            matrix: np.ndarray = cv2.getRotationMatrix2D(
+                (SIDE / 2, SIDE / 2), kind * random.uniform(-TURN_DEG, TURN_DEG), 1
+            )
             matrix[:, 2] += (1 - kind) * random.uniform(-SHIFT_PX, SHIFT_PX, 2)
             picture = cv2.warpAffine(picture, matrix, (SIDE, SIDE))
         elif kind == 2:
@@ -138,7 +140,7 @@ def _judge(
         f"held-out frames the network gives the next command to {error:.1%} of the range, "
         f"where leaving it unchanged is off by {unchanged:.1%}"
     )
-    usable = error < 0.6 * unchanged
+    usable = error < 0.8 * unchanged
     verdict = f"Good: on {summary}." if usable else f"Poor: Babble and train for longer. (On {summary}.)"
     return Lesson(
         verdict, usable, footage.views[spread(now, SHEET_FRAMES)], tensors, {"command_error": error}, None, losses,

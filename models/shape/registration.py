@@ -85,7 +85,7 @@ class Registration:
 
     def _light(self, view: np.ndarray, pose: np.ndarray) -> np.ndarray:
         points = (self._light_points @ self.matrix(pose).T).astype(np.float32)[None]
-        ratios = (cv2.remap(view, points, None, cv2.INTER_LINEAR)[0] + np.float32(1)) / self._light_colours  # type: ignore[call-overload]
+        ratios = (cv2.remap(view, points, None, cv2.INTER_LINEAR)[0] + np.float32(1)) / self._light_colours
         ratios = ratios[ratios[:, 1] > 0.2]  # not outside the picture, nor under something black
         if self._too_dark or len(ratios) < 0.15 * LIGHT_POINTS:
             return np.ones(3)

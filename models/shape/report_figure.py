@@ -17,12 +17,10 @@ def draw_report(lesson: Lesson) -> bytes:
     """A PNG."""
     figure = Figure(figsize=(10, 8.4 if lesson.losses else 5.8), dpi=100)
     figure.text(0.02, 0.985, textwrap.fill(lesson.verdict, 125), va="top", fontsize=10)
+    rows = figure.add_gridspec(2, height_ratios=(3.3 if lesson.losses else 0.7, 5.1))
     if lesson.losses:
-        plots, sheet = figure.subfigures(2, height_ratios=(3.3, 5.1), facecolor="none")
-        _draw_plots(plots, lesson)
-    else:
-        sheet = figure.subfigures(2, height_ratios=(0.7, 5.1), facecolor="none")[1]
-    _draw_sheet(sheet, lesson)
+        _draw_plots(figure.add_subfigure(rows[0], facecolor="none"), lesson)
+    _draw_sheet(figure.add_subfigure(rows[1]), lesson)
     png = io.BytesIO()
     figure.savefig(png, format="png")
     return png.getvalue()

@@ -96,7 +96,7 @@ def _coverage(
                 seen += image[y, x, channel] * image[y, x, channel]
             if seen - 2 * lit + power < tolerance[y, x]:
                 continue
-            light = min(1.1, max(darkest_shadow, lit / power))
+            light = min(1.1, max(darkest_shadow, float(lit / power)))
             change[y, x] = seen - 2 * light * lit + light * light * power
             if trust[y, x] > 0.5 and _share(image, background, y, x, colour)[0] > MAIN_COLOUR_SHARE:
                 change[y, x] = 1e9

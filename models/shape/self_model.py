@@ -52,7 +52,7 @@ class SelfModel:
     def cap(self, facing: float) -> float:
         """A flat tip looks the rounder the more it faces along the line of sight."""
         roundness = self.mount[-1]
-        return math.sqrt(roundness**2 + (1 - roundness**2) * 0.8 * min(1.0, facing**2))
+        return math.sqrt(roundness**2 + (1 - roundness**2) * min(1.0, facing**2))
 
     def pose_jacobians(self, poses: np.ndarray) -> np.ndarray:
         """How the discs follow the pose and the build: (poses, POSE + BUILD, DISCS * 3)."""

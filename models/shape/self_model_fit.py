@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import block_diag, cho_factor, cho_solve
 
 from shapepilot.models.shape import self_model as layout
 from shapepilot.models.shape.discs import DISCS
@@ -18,6 +18,7 @@ MAX_PAIRED_CHANNELS = 10
 RADIUS_WEIGHT = 2.0  # radii move little, yet they alone tell towards from away
 # Penalties on the squared weights, against squared pixels summed over the frames.
 LINEAR_RIDGE, CURVED_RIDGE, CHANNEL_RIDGE = 30.0, 6000.0, 20000.0
+EVEN_CURVATURE, EVEN_STRETCH = 20000.0, 5000.0
 _AXIS_WEIGHTS = np.tile([1.0, 1.0, RADIUS_WEIGHT], DISCS)
 _POSE_RIDGE = np.ones(POSE)
 _POSE_RIDGE[[layout.ACROSS, layout.TOWARDS]] = 10  # a base is clamped
@@ -126,13 +127,22 @@ def _ridge(fit: Fit) -> np.ndarray:
     channels, each = fit.dynamics.parameters.shape
     by_feature = np.full(len(fit.model.weights), CURVED_RIDGE)
     by_feature[: 1 + channels] = LINEAR_RIDGE
-    ridge = np.diag(
-        np.r_[np.outer(by_feature, _POSE_RIDGE).ravel(), 1.0, 1.0, np.zeros(BUILD - 2 + channels * each + 1)]
-    )
+    weights = np.kron(np.diag(by_feature), np.diag(_POSE_RIDGE)) + np.kron(np.eye(len(by_feature)), _evenness())
+    ridge = block_diag(weights, np.eye(layout.RADII), np.zeros((BUILD - layout.RADII + channels * each + 1,) * 2))
     # Channels are taken to be alike until the frames show otherwise.
     alike = slice(-1 - channels * each, -1)
     ridge[alike, alike] = CHANNEL_RIDGE * np.kron(np.eye(channels) - 1 / channels, np.eye(each))
     return ridge
+
+
+def _evenness() -> np.ndarray:
+    """What the camera hardly sees is taken to be even along the arm, and most so at the tip."""
+    rows = np.eye(POSE)
+    curvature = np.diff(rows[layout.TOWARDS + 1 : layout.STRETCH], axis=0)
+    curvature[-1] *= 3
+    curvature[layout.BEND_KNOTS // 2 - 1] *= 0.1  # where two sections usually meet
+    stretch = np.diff(rows[layout.STRETCH : layout.SWELL], axis=0)
+    return EVEN_CURVATURE * curvature.T @ curvature + EVEN_STRETCH * stretch.T @ stretch
 
 
 def _row_weights(labels: Labels) -> np.ndarray:

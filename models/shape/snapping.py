@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from shapepilot.models.shape.discs import DISCS, FAR, measure_outline, respace
+from shapepilot.models.shape.discs import DISCS, FAR, lengths_along, measure_outline, space_like
 
 BAND_PX = 2.0  # pixels this near the outline pull on it, so one step moves it about this far
 EDGE_SIGMA_PX = 0.35  # of one pixel's length of outline
@@ -113,7 +113,8 @@ def _snap(
             _advance(discs, amounts, modes, blocks, pulls)
     for disc in range(DISCS):
         judged[disc] /= outline[disc] + 1e-3
-    return respace(discs, DISCS), amounts, missing, explained, judged
+    # Spacing evenly would cut a tight hook's corner a little more on every frame.
+    return space_like(discs, lengths_along(start)), amounts, missing, explained, judged
 
 
 @njit(cache=True, nogil=True, fastmath=True)

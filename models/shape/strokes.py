@@ -8,7 +8,7 @@ import numpy as np
 from shapepilot.models.errors import DataError
 from shapepilot.models.shape import ik
 from shapepilot.models.shape.arm_model import ArmModel
-from shapepilot.models.shape.discs import DISCS, ROUND, smooth_modes
+from shapepilot.models.shape.discs import DISCS, ROUND, sideways_base, smooth_modes
 from shapepilot.models.shape.scene import Scene
 from shapepilot.models.shape.snapping import Sight
 from shapepilot.models.shape.tracing import disc_kernel, ridge_radius, trace_arm
@@ -86,5 +86,6 @@ def stroke_line(model: ArmModel, sight: Sight) -> np.ndarray:
 
 def _pen_modes(heading: np.ndarray) -> np.ndarray:
     """A stroke may wander, begin beside the base and have any one width."""
-    beside = np.outer(np.linspace(1, 0, DISCS) ** 4, (-heading[1], heading[0], 0))
-    return np.column_stack([smooth_modes(2.0, 0.05, bends=10), beside.ravel(), np.tile([0, 0, 0.5], DISCS)])
+    return np.column_stack(
+        [smooth_modes(2.0, 0.05, bends=10), sideways_base(heading, 1.0), np.tile([0, 0, 0.5], DISCS)]
+    )

@@ -57,7 +57,7 @@ def grain_inside(sight: Sight, image: np.ndarray) -> float:
 
 def _as_photograph(model: ArmModel, sight: Sight, image: np.ndarray) -> Reading | None:
     traced = trace_arm(sight, model.scene.base, model.scene.radius)
-    if traced is None or (model.habits.grain >= 1 and grain_inside(sight, image) == 0):
+    if traced is None or (model.scene.noise > 0.4 and model.habits.grain >= 1 and grain_inside(sight, image) == 0):
         return None
     found = locate(model, sight, [model.encoder(sight.evidence), traced])
     if found.score > (2.5 * model.habits.mismatch + 0.02) * sight.area_px:

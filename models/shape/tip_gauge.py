@@ -26,24 +26,22 @@ class TipGauge:
 
     def read(self, sight: Sight, discs: np.ndarray, cap: float) -> tuple[float, float]:
         """The cosine between the tip's direction and the line to the camera, and that reading's error."""
-        look, trust = tip_look(sight, discs, cap)
+        look = tip_look(sight, discs, cap)
         squares = _squared_distances(look[None], self.centres)[0]
         strangeness = max(1.0, float(squares.min()) / self.familiar)
-        return float(np.exp(-squares / self.width) @ self.weights), self.error * strangeness**2 / max(trust, 0.05) ** 2
+        return float(np.exp(-squares / self.width) @ self.weights), self.error * strangeness**2
 
 
-def tip_look(sight: Sight, discs: np.ndarray, cap: float) -> tuple[np.ndarray, float]:
-    """Coverage and shade round the tip, in its own frame and folded left on right; and the share that can be trusted."""
+def tip_look(sight: Sight, discs: np.ndarray, cap: float) -> np.ndarray:
+    """Coverage and shade round the tip, in its own frame and folded left on right."""
     assert sight.shade is not None
     (x, y), radius = discs[-1, :2] - discs[-2, :2], discs[-3:, 2].mean()
     ahead = np.array([x, y]) * radius / (np.hypot(x, y) + 1e-9)
     points = (discs[-1, :2] + (_ALONG + cap) * ahead + _ACROSS * (-ahead[1], ahead[0])).astype(np.float32)
-    cover, trust, shade = (
-        cv2.remap(each, points, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-        for each in (sight.cover, sight.trust, sight.shade)
-    )
+    points = points[..., 0], points[..., 1]
+    cover, shade = (cv2.remap(each, *points, cv2.INTER_LINEAR) for each in (sight.evidence, sight.shade))
     look = np.stack([cover, cover * cover * shade])
-    return (look[:, :4] + look[:, :2:-1]).ravel() / 2, float(trust.mean())
+    return (look[:, :4] + look[:, :2:-1]).ravel() / 2
 
 
 def fit_tip_gauge(looks: np.ndarray, facings: np.ndarray) -> TipGauge:
@@ -54,7 +52,9 @@ def fit_tip_gauge(looks: np.ndarray, facings: np.ndarray) -> TipGauge:
     misses = np.exp(-squares / trial[2]) @ trial[1] - facings[unseen]
     error = max(0.02, float(np.percentile(np.abs(misses), 80)))
     informative = error < 0.6 * facings.std()
-    return TipGauge(*_regress(looks, facings), float(np.percentile(squares.min(axis=1), 90)) + 1e-6, error if informative else 1.0)
+    return TipGauge(
+        *_regress(looks, facings), float(np.percentile(squares.min(axis=1), 90)) + 1e-6, error if informative else 1.0
+    )
 
 
 def _regress(looks: np.ndarray, facings: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

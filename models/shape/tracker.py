@@ -7,13 +7,18 @@ import numpy as np
 from shapepilot.models.shape import ik
 from shapepilot.models.shape.arm_model import ArmModel
 from shapepilot.models.shape.discs import DISCS, smooth_modes
-from shapepilot.models.shape.locating import MODEL_ERROR
+from shapepilot.models.shape.locating import MODEL_ERROR, descend, valley_steps
 from shapepilot.models.shape.snapping import Sight, Snap
 
 SURPRISE = 0.03  # how far the state may be from its prediction, as a share of the range
-# Against squared pixels summed over the discs: keeping the offset as it was, and letting it fade where nothing shows.
-STEADINESS, FORGETTING = 150.0, 4.0
+STEADINESS = 60.0  # keeps the offset as it was, against squared pixels summed over the discs
+# Each frame the offset and the bias fade by these shares, and the picture restores what it can vouch for.
+# Without that they drift wherever the picture says nothing.
+OFFSET_FADE, BIAS_FADE = 0.1, 0.3
+SOFTNESS_GAIN = 0.3
+MAX_BIAS_PX = np.array([3.0, 3.0, 0.5])
 MIN_VISIBLE = 0.15
+DOUBT = 1.3  # times the usual mismatch
 _ANYTHING = smooth_modes(2.0, 0.3)
 
 
@@ -30,14 +35,26 @@ class Tracker:
         self._model = model
         channels = len(model.habits.lowest)
         self.offset, self.bias = np.zeros(channels), np.zeros((DISCS, 3))
+        self._rest: np.ndarray | None = None
+        self._softness, self._tries = 0.0, 0
         self._bounds = np.full(channels, -0.6), np.full(channels, 1.6)
 
     def expect(self, state: np.ndarray) -> np.ndarray:
         """Where the discs should be, if the commands have brought the actuators to `state`."""
         self._state = state
-        discs, self._cap, self._jacobian, *_ = self._model.self_model.linearise(state + self.offset)
-        self._expected = discs + self.bias
+        if self._rest is None:
+            self._rest = state
+        # The part of the offset that a softer or stiffer arm would explain does not fade.
+        effort = state - self._rest
+        self._softness += SOFTNESS_GAIN * (self.offset - self._softness * effort) @ effort / (effort @ effort + 0.3)
+        self._offset = self.offset + OFFSET_FADE * (self._softness * effort - self.offset)
+        discs, self._cap, self._jacobian, *_ = self._model.self_model.linearise(state + self._offset)
+        self._expected = discs + (1 - BIAS_FADE) * self.bias
         return self._expected
+
+    def motion_px(self, change: np.ndarray) -> float:
+        """How far a change of state would move the discs from here, as a root mean square."""
+        return float(np.linalg.norm(self._jacobian @ change)) / DISCS**0.5
 
     def observe(self, sight: Sight) -> Seen | None:
         """Snap to the picture from the last expectation; None if too little of the arm shows."""
@@ -45,29 +62,42 @@ class Tracker:
         snap, steps = sight.snap(self._expected, self._cap, modes, 4, reach_px=3.5), 1
         if not self._fits(snap, sight):
             snap, steps = self._recover(sight, snap, modes), 4
+        if snap.mismatch_px > DOUBT * self._model.habits.mismatch * sight.area_px + 2:
+            snap = self._try_elsewhere(sight, snap)
         visible = float(snap.visible.mean())
         inside_px = visible * 2 * snap.discs[:, 2].mean() * DISCS * np.linalg.norm(snap.discs[1] - snap.discs[0])
         if visible < MIN_VISIBLE or snap.missing_px > 0.5 * inside_px or sight.area_px - snap.stray_px < 15:
             return None
         weights = ik.LINE_AND_WIDTH * np.sqrt(0.05 + 0.95 * snap.visible)[:, None]
-        pull = STEADINESS + FORGETTING
         state = ik.solve(
             self._model.self_model,
             [ik.MatchDiscs(snap.discs, weights)],
-            self._state + self.offset,
+            self._state + self._offset,
             self._bounds,
             steps,
-            anchor=self._state + self.offset * STEADINESS / pull,
-            pull=pull,
+            pull=STEADINESS,
             facing=self._model.tip_gauge.read(sight, snap.discs, self._cap),
         )
         self.offset = state - self._state
         self.bias = (snap.discs - self._model.self_model.shapes(state[None])[0][0]) * snap.visible[:, None]
-        self.bias = np.clip(self.bias, -3, 3)
+        self.bias = np.clip(self.bias, -MAX_BIAS_PX, MAX_BIAS_PX)
         return Seen(snap.discs, visible)
 
     def _fits(self, snap: Snap, sight: Sight) -> bool:
         return snap.mismatch_px < (2 * self._model.habits.mismatch + 0.03) * sight.area_px + 5
+
+    def _try_elsewhere(self, sight: Sight, snap: Snap) -> Snap:
+        """One other state a frame, in turn, in case the tracker has settled on the wrong one of two look-alikes."""
+        offsets = [np.zeros_like(self._offset), *(self._offset + step for step in valley_steps(self._jacobian))]
+        self._tries += 1
+        start = np.clip(self._state + offsets[self._tries % len(offsets)], *self._bounds)
+        state = descend(self._model, sight, start, self._bounds, 4).state
+        discs, cap, jacobian, *_ = self._model.self_model.linearise(state)
+        other = sight.snap(discs, cap, np.hstack([SURPRISE * jacobian, MODEL_ERROR]), 3)
+        if other.mismatch_px > 0.8 * snap.mismatch_px - 1:
+            return snap
+        self._offset, self._cap = state - self._state, cap
+        return other
 
     def _recover(self, sight: Sight, snap: Snap, modes: np.ndarray) -> Snap:
         """Look further afield, and ask the encoder. Neither is believed unless it explains clearly more."""
