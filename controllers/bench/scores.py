@@ -9,7 +9,6 @@ from shapepilot.models.shape.discs import centre_line_error
 from shapepilot.models.shape.measures import otsu_error, overlap, state_error
 
 ARRIVED_PX = 1.0
-_MEANS = ("centre_line_px", "settling_s", "arrival_s", "otsu_start", "otsu_end", "otsu_floor", "overlap", "state_error")
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ def score(trace: Trace, pose: Pose, template: np.ndarray, period_s: float) -> Sc
     last = trace.ticks[-1]
     otsu = np.array([otsu_error(pose.view, tick.view) for tick in trace.ticks])
     figures = {
+        "tick_ms": 1e3 * trace.tick_s,
         "otsu_start": otsu[0],
         "otsu_end": otsu[-1],
         "otsu_floor": otsu_error(pose.view, pose.second_view),
@@ -48,7 +48,7 @@ def summarise(scores: list[Score]) -> dict[str, float]:
     summary: dict[str, float] = {"trials": len(scores), "refused": len(scores) - len(done)}
     if not done:
         return summary
-    summary |= {name: float(np.mean([each[name] for each in done])) for name in _MEANS if name in done[0]}
+    summary |= {name: float(np.mean([each[name] for each in done])) for name in done[0]}
     start, end, floor = summary["otsu_start"], summary["otsu_end"], summary["otsu_floor"]
     summary |= {"otsu_down": 1 - end / max(start, 1e-9), "otsu_removed": (start - end) / max(start - floor, 1e-9)}
     if "centre_line_px" in summary:

@@ -1,8 +1,10 @@
 """Running one trial on a rig: a fresh simulator each time, or a real arm that rests in between."""
 
 import threading
+import time
+import timeit
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.plant import Plant, SimulatedPlant, open_simulator
 from shapepilot.hardware.recording import Tick
 from shapepilot.hardware.rig import Rig
+from shapepilot.hardware.view import to_view
 
 POSE_S, REST_S = 4.0, 3.0
 Disturbance = Callable[[np.ndarray], np.ndarray]
@@ -33,7 +36,8 @@ class Pose:
 class Trace:
     ticks: list[Tick]  # with the views as they were before any disturbance
     lines: list[np.ndarray]  # the true centre line after each tick's command; empty without truth
-    refusal: str  # why the controller stopped early, if it did
+    refusal: str = ""  # why the controller stopped early, if it did
+    tick_s: float = 0.0  # the median time from a frame to a command: crop, encode, step and filter
 
 
 class Stage:
@@ -56,7 +60,7 @@ class Stage:
     ) -> Trace:
         policy = _Disturbed(ReachInTurn(self.rig, controller, [target], seconds), disturbance)
         trace = self.run(policy, options)
-        return Trace(trace.ticks, trace.lines, policy.refusal)
+        return replace(trace, refusal=policy.refusal, tick_s=trace.tick_s + float(np.median(policy.times_s)))
 
     def run(self, policy: Policy, options: dict[str, Any]) -> Trace:
         """From rest. Runs on a real arm are recorded, as all are; simulated trials can be made again from the seed."""
@@ -76,8 +80,10 @@ class Stage:
         run_loop(self.rig, plant, policy, stop=self._stop, watch=watch, record=self._real is not None)
         if self._stop.is_set():
             raise Cancelled("The benchmark was stopped, and the arm is at rest.")
-        scale = ticks[0].view.shape[1] / plant.observe().image.shape[1] if lines else 1.0
-        return Trace(ticks, [(line + 0.5) * scale - 0.5 for line in lines], "")
+        frame = plant.observe().image
+        crop_s = min(timeit.repeat(lambda: to_view(frame, self.rig.settings.view), number=1, repeat=3))
+        scale = ticks[0].view.shape[1] / frame.shape[1]
+        return Trace(ticks, [(line + 0.5) * scale - 0.5 for line in lines], tick_s=crop_s)
 
     def _fresh(self, options: dict[str, Any]) -> Plant:
         self._trials += 1
@@ -101,15 +107,18 @@ class _Disturbed:
     def __init__(self, policy: Policy, disturbance: Disturbance | None) -> None:
         self.details, self._policy, self._disturbance = policy.details, policy, disturbance
         self.refusal = ""
+        self.times_s: list[float] = []
 
     def decide(self, observation: Observation) -> Decision | None:
-        if self._disturbance is None:
-            return self._policy.decide(observation)
-        view = self._disturbance(observation.view)
+        if self._disturbance:
+            observation = replace(observation, view=self._disturbance(observation.view))
+        began = time.perf_counter()
         try:
-            return self._policy.decide(
-                Observation(observation.time_s, view, observation.command, observation.frame_age_s)
-            )
+            return self._policy.decide(observation)
         except RigError as error:
+            if self._disturbance is None:
+                raise
             self.refusal = str(error)
             return None
+        finally:
+            self.times_s.append(time.perf_counter() - began)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from shapepilot.models.errors import DataError
-from shapepilot.models.shape.discs import outline_distance
+from shapepilot.models.shape.discs import DISCS, outline_distance
 from shapepilot.models.shape.scene import Scene
 from shapepilot.models.shape.tracing import disc_kernel, ridge_radius
 
@@ -55,7 +55,10 @@ def first_scene(views: np.ndarray) -> Scene:
 def refined_scene(scene: Scene, views: np.ndarray, chains: np.ndarray) -> Scene:
     """Given where the arm is in each view: the background where it is uncovered, and the depth of the shadow."""
     images = even_out(views, scene.background)
-    size = images.shape[1:3]
+    size, chains = images.shape[1:3], chains.copy()
+    # While the root is still in the background its discs come out thin, so it is taken to be as wide as the middle.
+    root = slice(DISCS // 3)
+    chains[:, root, 2] = np.maximum(chains[:, root, 2], np.median(chains[:, DISCS // 2, 2]))
     distances = np.stack([outline_distance(chain, size, margin=4) for chain in chains])
     covered = distances < 1.5
     free = len(images) - covered.sum(axis=0)

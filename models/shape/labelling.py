@@ -60,7 +60,7 @@ def learn_arm(footage: Footage, frames: np.ndarray, random: np.random.Generator)
             fit = replace(fit, model=with_curved_features(fit.model, random))
         fit = improve(fit, footage, labels, 8 if number < LINEAR_ROUNDS else 3)
         error_px = fit.error_px(footage, labels)
-        if number in (0, 1, 3):
+        if number in (0, 1, 2, 3):
             scene = replace(_rescene(scene, footage, labels), base=np.median(labels.discs[:, 0, :2], axis=0))
         yield Progress(scene, fit, labels, error_px)
 

@@ -18,7 +18,7 @@ MAX_PAIRED_CHANNELS = 10
 RADIUS_WEIGHT = 2.0  # radii move little, yet they alone tell towards from away
 # Penalties on the squared weights, against squared pixels summed over the frames.
 LINEAR_RIDGE, CURVED_RIDGE, CHANNEL_RIDGE = 30.0, 6000.0, 20000.0
-EVEN_CURVATURE, EVEN_STRETCH = 20000.0, 5000.0
+EVEN_CURVATURE, EVEN_STRETCH, EVEN_RADIUS = 20000.0, 5000.0, 2000.0
 _AXIS_WEIGHTS = np.tile([1.0, 1.0, RADIUS_WEIGHT], DISCS)
 _POSE_RIDGE = np.ones(POSE)
 _POSE_RIDGE[[layout.ACROSS, layout.TOWARDS]] = 10  # a base is clamped
@@ -128,7 +128,10 @@ def _ridge(fit: Fit) -> np.ndarray:
     by_feature = np.full(len(fit.model.weights), CURVED_RIDGE)
     by_feature[: 1 + channels] = LINEAR_RIDGE
     weights = np.kron(np.diag(by_feature), np.diag(_POSE_RIDGE)) + np.kron(np.eye(len(by_feature)), _evenness())
-    ridge = block_diag(weights, np.eye(layout.RADII), np.zeros((BUILD - layout.RADII + channels * each + 1,) * 2))
+    taper = np.diff(np.eye(layout.RADIUS_KNOTS), axis=0)
+    ridge = block_diag(
+        weights, np.eye(layout.RADII), EVEN_RADIUS * taper.T @ taper, np.zeros((channels * each + 1,) * 2)
+    )
     # Channels are taken to be alike until the frames show otherwise.
     alike = slice(-1 - channels * each, -1)
     ridge[alike, alike] = CHANNEL_RIDGE * np.kron(np.eye(channels) - 1 / channels, np.eye(each))

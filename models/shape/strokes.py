@@ -52,8 +52,8 @@ def painted_stroke(scene: Scene, image: np.ndarray, backdrop: np.ndarray) -> Sig
         shadow = max(shadow, 0.6 if rough else 0.95)  # a faint stroke is no shadow
     paper = replace(scene, background=backdrop, colour=colour, noise=noise, darkest_shadow=shadow)
     cover, trust = paper.coverage(image)
+    cover *= np.linalg.norm(image - colour, axis=-1) < np.linalg.norm(backdrop - colour, axis=-1)  # one pen, one colour
     if rough:
-        cover *= np.linalg.norm(image - colour, axis=-1) < np.linalg.norm(backdrop - colour, axis=-1)
         trust = np.minimum(trust, cv2.erode(paper.contrast, disc_kernel(5)))
     return Sight(cover, trust)
 
