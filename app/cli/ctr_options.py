@@ -79,7 +79,7 @@ def warn_of_equilibria(table: "Table", shapes: "Shapes") -> None:
     for rows, what in (
         (
             shapes.equilibria > 1,
-            "several equilibria, so the robot can snap; the one of least energy is given",
+            "several equilibria, and the one of least energy is given",
         ),
         (~shapes.converged, "no equilibrium that the solver could find, so the pose is not to be trusted"),
     ):

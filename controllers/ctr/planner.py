@@ -24,7 +24,7 @@ _ROUNDS = (2, 8)  # the best two candidates are refined first, then up to the ei
 _ATLAS_SIZE = 4096
 _TARGETS_AT_ONCE = 512
 _EXACT_MM = 0.01  # a miss under this ends the search
-_LEARNED_MM = 0.3  # the same where a learned model has to match several frames, which its own error prevents
+_LEARNED_MM = 0.3  # the same where a learned model has more to match than there are joints, and so never can
 _NEAR_MISS_MM = 3.0  # a pose missed by less may yet be reachable from a far corner of the joints
 _AMBIGUOUS_MM = 0.02  # counted against joints with several equilibria, so that a sure answer is looked for
 _STAY_WEIGHT = 0.3
@@ -44,6 +44,9 @@ class Planner:
         if self.model and self.model.method != FLOW:
             raise DataError(f"{self.model.title} is one of the paper's models: plan with PaperPlanner.")
         self._flow = self.model and self.model.flow()
+        # Tubes that can never be half a turn apart stay on the branch of least energy, whatever others exist.
+        apart = self.limits.upper[::2, None] - self.limits.lower[::2]
+        self._ambiguous_mm = _AMBIGUOUS_MM * (apart[~np.eye(len(apart), dtype=bool)].max() >= np.pi)
 
     def draw(self, targets: Targets, count: int = CANDIDATES) -> np.ndarray:
         """(rows, count, joints): feasible candidates, neither ranked nor refined."""
@@ -103,7 +106,7 @@ class Planner:
             joints, own = starts.reshape(len(owners), -1), targets[owners]
             stay = None if near is None else near[owners]
             terms: list[Term] = [Reach(own)]
-            if stay is not None and 3 * (own.positions + own.rotations) < joints.shape[1]:
+            if stay is not None and own.constraints < joints.shape[1]:
                 joints = refine(self.kinematics, joints, [*terms, StayNear(stay, _STAY_WEIGHT)]).joints
             joints = refine(self.kinematics, joints, terms, groups=owners if near is None else None).joints
             found = self._scores(judge(self.kinematics, own, joints), own, stay).reshape(len(rows), count)
@@ -139,7 +142,7 @@ class Planner:
 
     def _scores(self, found: Solutions, targets: Targets, near: np.ndarray | None) -> np.ndarray:
         """Lower is better. Exact solutions tie on their miss, and then the least motion wins."""
-        miss = found.miss_mm + _AMBIGUOUS_MM * (found.shapes.equilibria > 1)
+        miss = found.miss_mm + self._ambiguous_mm * (found.shapes.equilibria > 1)
         if near is None:
             return miss
         return np.maximum(miss, self._enough_mm(targets)) + 1e-6 * motion(found.joints, near)
@@ -149,7 +152,8 @@ class Planner:
         return joints if near is None else np.where(self.limits.free, near + joint_difference(joints, near), joints)
 
     def _enough_mm(self, targets: Targets) -> float:
-        return _EXACT_MM if isinstance(self.kinematics, Mechanics) or targets.positions == 1 else _LEARNED_MM
+        exact = isinstance(self.kinematics, Mechanics) or targets.constraints <= 2 * self.limits.tubes
+        return _EXACT_MM if exact else _LEARNED_MM
 
     def _explorers(self, targets: Targets, count: int) -> np.ndarray:
         """Starts that owe nothing to the model: half near the target, and half anywhere."""

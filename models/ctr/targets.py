@@ -64,6 +64,11 @@ class Targets:
     def rotations(self) -> int:
         return self.kind.rotations(self.frames.shape[1])
 
+    @property
+    def constraints(self) -> int:
+        """How many degrees of freedom a row sets."""
+        return 3 * (self.positions + self.rotations)
+
     def errors(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The largest error in mm, and in degrees, among what each row sets."""
         mm = poses.distance_mm(frames[:, : self.positions], self.frames[:, : self.positions])
