@@ -11,9 +11,9 @@ from shapepilot.controllers.shape.local_ik import LocalIk, gap_px
 from shapepilot.controllers.shape.watching import HIDDEN, Watcher
 from shapepilot.models.shape import ik
 
-GAIN_PER_S = 2.0
+GAIN_PER_S = 1.2
 DAMPING = 100.0  # squared pixels, for a change of the whole range
-UPDATE_SHARE, UPDATE_AFTER = 0.5, 0.04  # of the secant correction; shares of the range moved
+UPDATE_SHARE, UPDATE_AFTER = 0.7, 0.04  # of the secant correction; shares of the range moved
 
 
 class Broyden(LocalIk):

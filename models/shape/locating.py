@@ -63,9 +63,9 @@ def descend(
 
 def _polish(model: ArmModel, sight: Sight, state: np.ndarray, bounds: tuple[np.ndarray, np.ndarray]) -> Located:
     for _ in range(5):
-        discs, cap, jacobian, *_ = model.self_model.linearise(state)
+        discs, cap, jacobian, expected, _ = model.self_model.linearise(state)
         snap = sight.snap(discs, cap, np.hstack([0.02 * jacobian, MODEL_ERROR]), 3)
-        terms, facing = [ik.MatchDiscs(snap.discs, ik.LINE_AND_WIDTH)], model.tip_gauge.read(sight, snap.discs, cap)
+        terms, facing = [ik.MatchDiscs(snap.discs, ik.LINE_AND_WIDTH)], model.tip_gauge.read(sight, snap.discs, cap, expected)
         state = ik.solve(model.self_model, terms, state, bounds, 2, facing=facing)
     final = model.self_model.linearise(state)
     unexplained = float(ik.cost(terms, final.discs)) + np.log1p(((final.facing - facing[0]) / facing[1]) ** 2)

@@ -22,14 +22,21 @@ class TipGauge:
     weights: np.ndarray
     width: float  # of the kernel, squared
     familiar: float  # the squared distance to the nearest centre that few tips exceed
-    error: float  # on tips that it was not fitted to; 1 if it tells nothing
+    errors: np.ndarray  # of the facing and of its size, on tips that it was not fitted to; 1 if it tells nothing
 
-    def read(self, sight: Sight, discs: np.ndarray, cap: float) -> tuple[float, float]:
-        """The cosine between the tip's direction and the line to the camera, and that reading's error."""
+    def read(self, sight: Sight, discs: np.ndarray, cap: float, expected: float) -> tuple[float, float]:
+        """The cosine between the tip's direction and the line to the camera, and that reading's error.
+
+        Its size often shows better than its sign, which then stays as `expected`.
+        """
         look = tip_look(sight, discs, cap)
         squares = _squared_distances(look[None], self.centres)[0]
         strangeness = max(1.0, float(squares.min()) / self.familiar)
-        return float(np.exp(-squares / self.width) @ self.weights), self.error * strangeness**2
+        facing, size = np.exp(-squares / self.width) @ self.weights
+        if self.errors[0] < 1.2 * self.errors[1]:
+            return facing, self.errors[0] * strangeness**2
+        sign = facing if abs(facing) > self.errors[0] else expected
+        return np.copysign(max(size, 0), sign), self.errors[1] * strangeness**2
 
 
 def tip_look(sight: Sight, discs: np.ndarray, cap: float) -> np.ndarray:
@@ -46,14 +53,15 @@ def tip_look(sight: Sight, discs: np.ndarray, cap: float) -> np.ndarray:
 
 def fit_tip_gauge(looks: np.ndarray, facings: np.ndarray) -> TipGauge:
     """From looks in the order that they were seen."""
+    facings = np.column_stack([facings, np.abs(facings)])
     unseen = np.arange(len(looks)) * 30 // len(looks) % 5 == 2
     trial = _regress(looks[~unseen], facings[~unseen])
     squares = _squared_distances(looks[unseen], trial[0])
     misses = np.exp(-squares / trial[2]) @ trial[1] - facings[unseen]
-    error = max(0.02, float(np.percentile(np.abs(misses), 80)))
-    informative = error < 0.6 * facings.std()
+    errors = np.maximum(0.02, np.percentile(np.abs(misses), 80, axis=0))
+    errors[errors > 0.7 * facings.std(axis=0)] = 1
     return TipGauge(
-        *_regress(looks, facings), float(np.percentile(squares.min(axis=1), 90)) + 1e-6, error if informative else 1.0
+        *_regress(looks, facings), float(np.percentile(squares.min(axis=1), 90)) + 1e-6, errors
     )
 
 

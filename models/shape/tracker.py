@@ -48,7 +48,7 @@ class Tracker:
         effort = state - self._rest
         self._softness += SOFTNESS_GAIN * (self.offset - self._softness * effort) @ effort / (effort @ effort + 0.3)
         self._offset = self.offset + OFFSET_FADE * (self._softness * effort - self.offset)
-        discs, self._cap, self._jacobian, *_ = self._model.self_model.linearise(state + self._offset)
+        discs, self._cap, self._jacobian, self._facing, _ = self._model.self_model.linearise(state + self._offset)
         self._expected = discs + (1 - BIAS_FADE) * self.bias
         return self._expected
 
@@ -76,7 +76,7 @@ class Tracker:
             self._bounds,
             steps,
             pull=STEADINESS,
-            facing=self._model.tip_gauge.read(sight, snap.discs, self._cap),
+            facing=self._model.tip_gauge.read(sight, snap.discs, self._cap, self._facing),
         )
         self.offset = state - self._state
         self.bias = (snap.discs - self._model.self_model.shapes(state[None])[0][0]) * snap.visible[:, None]
