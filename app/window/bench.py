@@ -9,7 +9,7 @@ from shapepilot.app.window.picture import LiveFrames, Picture
 from shapepilot.app.window.progress import JobControls
 from shapepilot.app.window.widgets import STRETCH, Card, Page, button, label, open_outside, wait_for
 from shapepilot.app.window.workspace import Workspace
-from shapepilot.controllers.jobs import Job
+from shapepilot.controllers.jobs import Cancelled, Job
 from shapepilot.hardware.files import dated_path
 from shapepilot.hardware.plant import Plant
 
@@ -46,10 +46,13 @@ class BenchPanel(Page):
     def _begin(self) -> Job:
         rig, quick = self._workspace.rig, self.quick.isChecked()
 
-        def work(plant: Plant, **watching: Any) -> Path:
+        def work(plant: Plant, **watching: Any) -> Path | None:
             from shapepilot.controllers.bench.own_rig import bench_rig
 
-            return bench_rig(rig, plant, dated_path(rig.folder / "benchmarks", "shape", ""), quick, **watching)
+            try:
+                return bench_rig(rig, plant, dated_path(rig.folder / "benchmarks", "shape", ""), quick, **watching)
+            except Cancelled:  # no fault, so no latch
+                return None
 
         return self._workspace.pilot.perform("bench", work)
 
@@ -57,3 +60,5 @@ class BenchPanel(Page):
         if job.result:
             self.report = job.result
             self.controls.note.setText("The report is in the rig's benchmarks folder.")
+        elif not job.problem:
+            self.controls.note.setText("Cancelled, with the arm at rest.")
