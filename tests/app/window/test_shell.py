@@ -127,7 +127,7 @@ def test_an_idle_window_moves_the_simulated_arm_but_records_nothing(untrained, n
 
 
 def test_every_page_fits_a_small_screen_in_both_themes(untrained, until):
-    for name in list(PAGES)[:-1]:
+    for name in PAGES:
         untrained.rail.buttons[name].click()
         until(lambda name=name: untrained.page_name == name)
         page = untrained.pages[name]
