@@ -12,12 +12,22 @@ if TYPE_CHECKING:
 
     from shapepilot.models.ctr.kinematics import Kinematics
 
+_MANY = 200  # targets, over which there is a progress bar
+
 
 def ik(
-    targets: Annotated[Path, typer.Argument(help="A table of x, y, z (mm) and, if wanted, qw, qx, qy, qz.")],
     out: options.OutTable,
+    targets: Annotated[
+        Path | None,
+        typer.Argument(help="A table of x, y, z (mm) and, if wanted, qw, qx, qy, qz. [default: the scene's own]"),
+    ] = None,
     robot: options.RobotFile = None,
     model: options.ModelFile = None,
+    path: Annotated[bool, typer.Option("--path", help="Join the targets by one continuous, safe motion.")] = False,
+    step: Annotated[
+        float | None, typer.Option(min=0.001, help="With --path: go straight between targets, a row every so many mm.")
+    ] = None,
+    scene: Annotated[Path | None, typer.Option(help="A scene file: its obstacles, margin, rank and robot.")] = None,
     kind: Annotated[
         Literal["position", "tip", "points", "shape", "frames"] | None,
         typer.Option(help="Use only this much of each target. [default: all that the columns give]"),
@@ -33,39 +43,67 @@ def ik(
     """Targets to joints, with error_mm and reached (1 within 0.1 mm and 0.5°)."""
     import numpy as np
 
-    from shapepilot.controllers.ctr import files, outputs
+    from shapepilot.app.cli.progress import progress_bar
+    from shapepilot.controllers.ctr import answers, files, outputs
     from shapepilot.controllers.ctr.paper_planner import planner_for
-    from shapepilot.controllers.ctr.solutions import judge
     from shapepilot.hardware.tables import read_table
+    from shapepilot.models.ctr.mechanics import Mechanics
     from shapepilot.models.ctr.targets import Kind
+    from shapepilot.models.errors import DataError
 
-    options.refuse_overwriting([targets, robot, model], [out, backbone])
+    if (path and every) or (step and not path):
+        raise DataError("--all does not go with --path, and --step needs it: choose one way to plan.")
+    options.refuse_overwriting([targets, robot, model, scene], [out, backbone])
     options.announce_compiling()
-    table = read_table(targets)
-    planner = planner_for(options.robot_from(robot), options.model_from(model))
-    wanted = files.targets_in(table, planner.kinematics, kind and Kind(kind))
+    setting, own_robot, own_model = None, options.robot_from(robot), options.model_from(model)
+    if scene:
+        from shapepilot.controllers.ctr.scene_file import load_scene
+
+        setting = load_scene(scene)
+        own_robot, own_model = own_robot or setting.robot, own_model or (None if robot else setting.model)
+    table = read_table(targets) if targets else None
+    planner = planner_for(own_robot, own_model)
+    if table is not None:
+        wanted, name = files.targets_in(table, planner.kinematics, kind and Kind(kind)), table.where
+    elif setting:
+        wanted, step = setting.own_targets(path, kind and Kind(kind)), step or setting.step_mm
+        name = (lambda row: f"Waypoint {row + 1}") if path else (lambda row: "The target")
+    else:
+        raise DataError("There are no targets: give a table of them, or a scene with --scene.")
     start = _joints_to_stay_near(near, planner.kinematics, len(wanted)) if near else None
     points = options.BACKBONE_POINTS if backbone else 0
-    if every and len(wanted):
-        each = [planner.solutions(wanted[row], None if start is None else start[row]) for row in range(len(wanted))]
-        owners = np.repeat(np.arange(len(each)), [len(found) for found in each])
-        found = judge(planner.kinematics, wanted[owners], np.vstack([found.joints for found in each]), points=points)
-    else:
-        owners, found = np.arange(len(wanted)), planner.solve(wanted, start, points=points)
 
-    columns = {"target": owners + 1} if every else {}
-    columns |= outputs.joint_columns(found.joints) | {"error_mm": found.error_mm, "reached": found.reached}
+    if path and len(wanted):
+        found = answers.along_path(planner, setting, wanted, start, step, name)
+    elif len(wanted) > _MANY:
+        with progress_bar("Planning") as show:
+            found = answers.for_each(planner, setting, wanted, start, every, name, show)
+    else:
+        found = answers.for_each(planner, setting, wanted, start, every, name)
+    solutions = found.solutions
+    columns = {"target": found.owners + 1} if every else {}
+    columns |= found.columns()
     if details:
-        columns |= {"error_deg": found.error_deg, "limit_margin": found.limit_margin}
-        columns |= outputs.stability_columns(found.shapes)
-    outputs.write_columns(out, columns | (outputs.frame_columns(found.shapes.frames) if frames else {}))
+        columns |= {"error_deg": solutions.error_deg, "limit_margin": solutions.limit_margin}
+        columns |= outputs.stability_columns(solutions.shapes)
+    curves = (
+        outputs.backbone_columns(planner.kinematics.solve(solutions.joints, points=points).backbone) if backbone else {}
+    )
+    outputs.write_columns(out, columns | (outputs.frame_columns(solutions.shapes.frames) if frames else {}))
     if backbone:
-        outputs.write_columns(backbone, outputs.backbone_columns(found.shapes.backbone))
-    if not every:
-        options.warn_of_equilibria(table, found.shapes)
-    reached = len(np.unique(owners[found.reached]))
-    rest = "; the rest have the nearest pose found" if reached < len(wanted) else ""
-    options.say(f"Reached {reached} of {len(wanted)} targets{rest}.")
+        outputs.write_columns(backbone, curves)
+    if table is not None and not every and not path:
+        options.warn_of_equilibria(table, solutions.shapes)
+    if not isinstance(planner.kinematics, Mechanics):
+        options.say("There is no robot file, so error_mm is self-reported: it is by the learned forward model.")
+    if found.complaint:
+        options.say(found.complaint)
+    if path:
+        options.say(f"Followed {found.reached.sum()} of {len(solutions)} points of the path.")
+    else:
+        reached = len(np.unique(found.owners[found.reached]))
+        rest = "; the rest have the nearest pose found" if reached < len(wanted) else ""
+        options.say(f"Reached {reached} of {len(wanted)} targets{rest}.")
 
 
 def _joints_to_stay_near(near: str, kinematics: "Kinematics", rows: int) -> "np.ndarray":

@@ -1,0 +1,1 @@
+"""The CTR planner's page of the window."""

@@ -1,0 +1,118 @@
+"""A table of targets answered row by row or as one path, with or without a scene, and the table that results."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shapepilot.controllers.ctr import outputs
+from shapepilot.controllers.ctr.paper_planner import PaperPlanner
+from shapepilot.controllers.ctr.planner import Planner
+from shapepilot.controllers.ctr.solutions import Solutions, judge
+from shapepilot.models.ctr.mechanics import Mechanics
+from shapepilot.models.ctr.targets import Targets
+from shapepilot.models.errors import DataError
+
+if TYPE_CHECKING:  # planning without a scene starts sooner without these
+    from shapepilot.controllers.ctr.scene import Scene
+    from shapepilot.controllers.ctr.trajectory import Trajectory
+    from shapepilot.models.ctr.clearance import Clearance
+
+_TARGETS_AT_ONCE = 512
+Namer = Callable[[int], str]  # the start of a sentence about the target with this index
+
+
+@dataclass(frozen=True)
+class Answers:
+    solutions: Solutions
+    owners: np.ndarray  # each row's target
+    reached: np.ndarray  # and clear of the obstacles
+    clearance_mm: np.ndarray
+    complaint: str = ""
+
+    @classmethod
+    def of_trajectory(cls, found: "Trajectory", complaint: str = "") -> "Answers":
+        return cls(found.solutions, found.places, found.followed, found.clearance_mm, complaint)
+
+    def columns(self) -> outputs.Columns:
+        columns = outputs.joint_columns(self.solutions.joints)
+        columns |= {"error_mm": self.solutions.error_mm, "reached": self.reached}
+        return columns | ({"clearance_mm": self.clearance_mm} if np.isfinite(self.clearance_mm).any() else {})
+
+
+def along_path(
+    planner: Planner | PaperPlanner,
+    scene: "Scene | None",
+    targets: Targets,
+    near: np.ndarray | None,
+    step_mm: float | None,
+    name: Namer,
+) -> Answers:
+    from shapepilot.controllers.ctr.paths import follow
+
+    if isinstance(planner, PaperPlanner):
+        raise DataError("The paper's models cannot follow a path: leave out --model, or give one of our method.")
+    found = follow(planner, _clearance(planner, scene), targets, None if near is None else near[0], step_mm=step_mm)
+    return Answers.of_trajectory(found, found.complaint(name))
+
+
+def for_each(
+    planner: Planner | PaperPlanner,
+    scene: "Scene | None",
+    targets: Targets,
+    near: np.ndarray | None,
+    every: bool,
+    name: Namer,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Answers:
+    """The best solution of each target, or `every` distinct one."""
+    size, found = 1 if every or scene else _TARGETS_AT_ONCE, []
+    for start in range(0, len(targets), size):
+        progress(start / len(targets))
+        part, stay = targets[start : start + size], None if near is None else near[start : start + size]
+        if scene:
+            found.append(_among_obstacles(planner, scene, part, stay, every))
+        elif every:
+            found.append(planner.solutions(part, None if stay is None else stay[0]).joints)
+        else:
+            found.append(planner.solve(part, stay).joints)
+    joints = np.vstack([np.empty((0, 2 * planner.limits.tubes)), *found])
+    owners = np.repeat(np.arange(len(targets)), [len(rows) for rows in found] if every and found else 1)
+    solutions = judge(planner.kinematics, targets[owners], joints)
+    if not scene:
+        return Answers(solutions, owners, solutions.reached, np.full(len(joints), np.inf))
+    clearance = _clearance(planner, scene)
+    room = clearance.at(joints)
+    clear, complaints = room >= scene.margin_mm, []
+    for row in np.flatnonzero(~(solutions.reached & clear)):
+        if objection := clearance.objection(targets.frames[owners[row], : targets.positions, :3, 3]):
+            complaints.append(f"{name(owners[row])} {objection}.")
+    complaints[5:] = [f"So are {len(complaints) - 5} more."] * (len(complaints) > 5)
+    if not clear.all():
+        complaints.append(f"{name(owners[clear.argmin()])} has no clear pose at all: see clearance_mm before driving.")
+    return Answers(solutions, owners, solutions.reached & clear, room, " ".join(complaints))
+
+
+def _among_obstacles(
+    planner: Planner | PaperPlanner, scene: "Scene", target: Targets, near: np.ndarray | None, every: bool
+) -> np.ndarray:
+    from shapepilot.controllers.ctr.choices import Rank, choose
+
+    clearance = _clearance(planner, scene)
+    if scene.rank == Rank.ACCURACY and not every:  # the usual answer is a hundred times quicker, and often clear
+        usual = planner.solve(target, near)
+        if usual.reached[0] and clearance.at(usual.joints)[0] >= scene.margin_mm:
+            return usual.joints
+    rank = Rank.MOTION if near is not None and scene.rank == Rank.ACCURACY else scene.rank
+    start = scene.joints if clearance.mechanics.robot == scene.robot else None
+    found = choose(planner, clearance, target, rank, start if near is None else near[0])
+    return found.solutions.joints[: max(every * found.good.sum(), 1)]
+
+
+def _clearance(planner: Planner | PaperPlanner, scene: "Scene | None") -> "Clearance":
+    from shapepilot.models.ctr.clearance import Clearance
+
+    if not isinstance(planner.kinematics, Mechanics):
+        raise DataError("A model learned from data knows no backbone and no snap, which this needs: add --robot.")
+    return Clearance(planner.kinematics, *((scene.obstacles, scene.margin_mm) if scene else ((), 0.0)))
