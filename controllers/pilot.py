@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 HISTORY_S = 20.0
 CLOSING_S = 10.0  # a stuck driver must not keep the program alive; the arm has been disarmed by then
-IDLE, CONNECTING = "idle", "connecting"
+IDLE, CONNECTING, REACH = "idle", "connecting", "reach"
 
 
 class Pilot:
@@ -41,6 +41,8 @@ class Pilot:
         self.frame: Frame | None = None
         self.history: deque[Tick] = deque(maxlen=round(HISTORY_S / rig.period_s) + 1)  # of the latest run
         self.runs = 0  # how many have ended
+        self.stops = 0  # how often it has been stopped, so that a start that was slow in coming can be dropped
+        self.forbidden = ""  # why only reaching may move the arm
         self._latched = not self.simulated
         self._swaying = self.simulated
         self._seen_s: deque[float] = deque(maxlen=21)
@@ -74,6 +76,11 @@ class Pilot:
         return next(reversed(self.history.copy()), None)
 
     @property
+    def frame_size(self) -> tuple[int, int] | None:
+        frame = self.frame
+        return frame.image.shape[1::-1] if frame else None
+
+    @property
     def rate_hz(self) -> float:
         """Frames a second on the wall clock, falling to zero if the loop has stalled."""
         seen = list(self._seen_s)
@@ -96,6 +103,7 @@ class Pilot:
         """Bring the arm to rest, and refuse runs until armed again."""
         with self._turn:
             self._latched, self._swaying = True, False
+            self.stops += 1
             self.finish()
         if plant := self.plant:
             plant.disarm()
@@ -105,6 +113,22 @@ class Pilot:
         with self._turn:
             if self.activity != CONNECTING:
                 self._submit(IDLE, None)
+
+    def stop_swaying(self) -> None:
+        with self._turn:
+            if self._swaying and self.activity != CONNECTING:
+                self._swaying = False
+                self.finish()
+
+    def forbid_blind_runs(self, reason: str) -> None:
+        """End and refuse every run but reaching, which alone sees where the arm goes. With no reason, allow them."""
+        with self._turn:
+            self.forbidden = reason
+            if reason:
+                self.stop_swaying()
+            if reason and self.running and self.activity != REACH:
+                log.warning("%s", reason)
+                self.finish()
 
     def start(self, policy: Policy, real_time: bool = True, watch: Callable[[Tick], None] | None = None) -> Job:
         """Run `policy` in place of whatever is running. `watch` is called from the loop's thread."""
@@ -139,6 +163,8 @@ class Pilot:
         with self._turn:
             if not self.armed:
                 raise RigError("The arm is stopped: press Arm first.")
+            if self.forbidden and kind != REACH:
+                raise RigError(self.forbidden)
             self._swaying = False
             return self._submit(kind, lend)
 

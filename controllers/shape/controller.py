@@ -13,6 +13,7 @@ from shapepilot.hardware.images import flatten
 from shapepilot.hardware.rig import Rig
 from shapepilot.hardware.view import resize, to_view
 from shapepilot.models.shape.ik import Term
+from shapepilot.models.shape.roadmap import KeepOut
 from shapepilot.models.shape.scene import Scene
 
 PROPORTION_TOLERANCE = 0.025
@@ -26,6 +27,9 @@ class Target:
     state: np.ndarray | None = None  # the state that comes nearest to it
     nearest: np.ndarray | None = None  # that state's discs
     reachable: bool = True
+    keep_out: KeepOut | None = None  # put here by `Reach`, whose zones bind every target
+    moving: bool = False  # it carries on from the last target, so the arm may lead it
+    depth: str = ""  # "towards" or "away", where the other would fit too
 
 
 class Steering(Protocol):

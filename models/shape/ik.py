@@ -17,6 +17,7 @@ PULL = 4.0  # towards the anchor, so that redundant channels do not wander
 MAX_STEP = 0.25
 FACING_PX = 0.7  # what it costs for the tip's facing to be off by its error
 LINE, LINE_AND_WIDTH = np.tile([1.0, 1.0, 0.0], (DISCS, 1)), np.tile([1.0, 1.0, 2.0], (DISCS, 1))
+_STRIDES = np.array([[1.0], [0.5], [0.2], [0.06], [0.015], [0.0]])
 
 
 class Term(Protocol):
@@ -74,6 +75,29 @@ def solve(
             normal += np.outer(weighted, facing_slopes)
             gradient += weighted * (facing[0] - predicted_facing)
         state = bounded_step(normal, gradient, state, *bounds)
+    return state
+
+
+def descend(
+    model: SelfModel,
+    terms: Sequence[Term],
+    state: np.ndarray,
+    bounds: tuple[np.ndarray, np.ndarray],
+    steps: int,
+    *,
+    anchor: np.ndarray | None = None,
+    pull: float = PULL,
+    bias: np.ndarray | float = 0.0,
+) -> np.ndarray:
+    """`solve` with a line search, for terms with kinks: a zone has no slope until a step has gone into it."""
+    anchor, state = state if anchor is None else anchor, np.clip(state, *bounds)
+    for _ in range(steps):
+        step = solve(model, terms, state, bounds, 1, anchor=anchor, pull=pull, bias=bias) - state
+        tries = state + _STRIDES * step
+        best = np.argmin(cost(terms, model.shapes(tries)[0] + bias) + pull * ((tries - anchor) ** 2).sum(axis=1))
+        state = tries[best]
+        if _STRIDES[best, 0] * np.abs(step).max() < 1e-3:
+            break
     return state
 
 

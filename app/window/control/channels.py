@@ -52,7 +52,7 @@ class ChannelSliders(QScrollArea):
         self.setFixedHeight(ROW_HEIGHT * min(len(channels), ROWS_IN_SIGHT))
 
     def refresh(self) -> None:
-        missing, command = self._workspace.unready(), self._command()
+        missing, command = self._workspace.unready() or self._workspace.pilot.forbidden, self._command()
         for slider in self.sliders:
             wait_for(slider, missing)
         if command is self._shown:

@@ -1,4 +1,7 @@
-"""The operator's drawing: strokes over an optional picture, with undo. Lengths are pixels of the view."""
+"""The operator's drawing: a target and its keep-out zones, with undo. Lengths are pixels of the view.
+
+Strokes are measured from the view's corner, as Qt paints; goals and zones from the centre of its first pixel.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,14 +12,16 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 
 from shapepilot.app.window.picture import to_array, to_image
+from shapepilot.controllers.teleop.goals import Depth, Goal, Zone
 from shapepilot.hardware.images import flatten
 from shapepilot.hardware.view import resize
 
-Tool = Literal["pen", "curve", "eraser"]
+Tool = Literal["pen", "curve", "eraser", "tip", "part", "drag", "zone"]
 Point = tuple[float, float]
 ZOOM = 4  # drawings are kept this much finer than the view
 HANDLES = 5
 UNDO_STEPS = 200
+SHORT = 0.85  # of the arm's usual length
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,45 @@ class Stroke:
 class Drawing:
     strokes: tuple[Stroke, ...] = ()
     picture: np.ndarray | None = None  # a loaded target or a frame, BGR or BGRA
+    marks: Goal | None = None  # in place of those two: a tip, a part of the body or a line
+    depth: Depth | None = None
+    zones: tuple[Zone, ...] = ()
+
+    @classmethod
+    def of(cls, goal: Goal, zones: tuple[Zone, ...]) -> "Drawing":
+        plain = Goal(**{name: getattr(goal, name) for name in Goal.model_fields})
+        return cls((), goal.picture, plain if goal.picture is None else None, goal.depth, zones)
+
+    def cleared(self) -> "Drawing":
+        """A new target keeps the zones, and the operator's choice of depth."""
+        return Drawing(depth=self.depth, zones=self.zones)
+
+    def marked(self, marks: Goal) -> "Drawing":
+        return replace(self.cleared(), marks=marks)
+
+    def fenced(self, zones: tuple[Zone, ...]) -> "Drawing":
+        return replace(self, zones=zones)
+
+    def asks_as(self, other: "Drawing") -> bool:
+        return all(getattr(self, name) is getattr(other, name) for name in ("strokes", "picture", "marks", "depth"))
+
+
+@dataclass(frozen=True, eq=False)
+class Guides:
+    """What the model adds to the picture."""
+
+    ghost: np.ndarray | None = None  # discs
+    area: np.ndarray | None = None  # the outline of where the tip can go
+    arm: np.ndarray | None = None  # discs, while they can be dragged
+    placement: np.ndarray | None = None  # from the scene's pixels to a bumped camera's
 
 
 class Sketch(QObject):
-    changed = Signal()  # the hand is still moving
-    finished = Signal()  # there is a new target
+    changed = Signal()  # it looks different
+    guided = Signal()  # its guides do
+    grabbed = Signal()  # the hand has taken hold of the arm
+    moved = Signal()  # the target has changed, and the hand is still moving
+    finished = Signal(bool)  # there is a new target or new zones; whether a simulated arm may set off
 
     def __init__(self) -> None:
         super().__init__()
@@ -62,12 +101,15 @@ class Sketch(QObject):
         self.base: Point | None = None
         self.tool: Tool = "pen"
         self.width = 8.0
-        self.drawing = Drawing()
+        self.drawing, self.guides = Drawing(), Guides()
+        self.in_hand = False  # a mouse button is down
+        self.keys: set[int] = set()  # held down over a canvas
         self._history, self._place = [self.drawing], 0
 
     @property
     def blank(self) -> bool:
-        return self.drawing.picture is None and all(stroke.tool == "eraser" for stroke in self.drawing.strokes)
+        drawing = self.drawing
+        return drawing.picture is None and not drawing.marks and all(each.tool == "eraser" for each in drawing.strokes)
 
     @property
     def is_photograph(self) -> bool:
@@ -77,10 +119,19 @@ class Sketch(QObject):
         self.drawing = drawing
         self.changed.emit()
 
-    def commit(self, drawing: Drawing | None = None) -> None:
+    def move(self, drawing: Drawing) -> None:
+        self.show(drawing)
+        self.moved.emit()
+
+    def guide(self, guides: Guides) -> None:
+        if not all(map(np.array_equal, vars(guides).values(), vars(self.guides).values())):
+            self.guides = guides
+            self.guided.emit()
+
+    def commit(self, drawing: Drawing | None = None, start: bool = True) -> None:
         """Make what is shown, or `drawing`, a step that can be undone."""
         self._history = [*self._history[: self._place + 1], drawing or self.drawing][-UNDO_STEPS:]
-        self._go(len(self._history) - 1)
+        self._go(len(self._history) - 1, start)
 
     def can_step(self, steps: int) -> bool:
         return 0 <= self._place + steps < len(self._history)
@@ -95,12 +146,12 @@ class Sketch(QObject):
         on_ink = not self.is_photograph and self._inked(point)
         from_base = np.hypot(*np.subtract(point, self.base or self._start or point)) < 1.5 * self.width
         keep = self.tool == "eraser" or adding or (on_ink and not from_base)
-        drawing = self.drawing if keep else Drawing()
-        self.show(replace(drawing, strokes=(*drawing.strokes, Stroke(self.tool, (point,)))))
+        drawing = self.drawing if keep and not self.drawing.marks else self.drawing.cleared()
+        self.move(replace(drawing, strokes=(*drawing.strokes, Stroke(self.tool, (point,)))))
 
     def extend_stroke(self, point: Point) -> None:
         *earlier, last = self.drawing.strokes
-        self.show(replace(self.drawing, strokes=(*earlier, Stroke(last.tool, (*last.points, point)))))
+        self.move(replace(self.drawing, strokes=(*earlier, Stroke(last.tool, (*last.points, point)))))
 
     def handles(self) -> list[Point]:
         """The curve's handles. A single freehand stroke offers some too, and becomes a curve when one is moved."""
@@ -112,7 +163,7 @@ class Sketch(QObject):
         return list(stroke.points) if stroke.tool == "curve" else []
 
     def set_handles(self, handles: list[Point]) -> None:
-        self.show(Drawing((Stroke("curve", tuple(handles)),) if handles else ()))
+        self.move(replace(self.drawing.cleared(), strokes=(Stroke("curve", tuple(handles)),) if handles else ()))
 
     def add_handle(self, point: Point) -> int:
         """Put a handle into the curve if `point` lies on it, or else at its end. Returns its number."""
@@ -148,6 +199,24 @@ class Sketch(QObject):
         """The width that a tool covers. The eraser is wider, so that one pass leaves no slivers."""
         return self.width * (1.8 if tool == "eraser" else 1)
 
+    def goal(self, template: np.ndarray | None) -> Goal | None:
+        if self.drawing.marks:
+            return self.drawing.marks.but(depth=self.drawing.depth)
+        picture = self.target(template)
+        return None if picture is None else Goal(picture=picture, depth=self.drawing.depth)
+
+    def unfinished_goal(self, usual_length_px: float) -> Goal | None:
+        """Without the time that reading a picture takes. A stroke that is still short is the arm's first part."""
+        drawing = self.drawing
+        if drawing.marks:
+            return self.goal(None)
+        if drawing.picture is not None or not drawing.strokes or any(each.tool == "eraser" for each in drawing.strokes):
+            return None
+        points = np.vstack([stroke.along(24) for stroke in drawing.strokes[-20:]]) - 0.5
+        if sum(stroke.path().length() for stroke in drawing.strokes) < SHORT * usual_length_px:
+            return Goal(part=points, depth=drawing.depth)
+        return Goal(line=points, depth=drawing.depth)
+
     def target(self, template: np.ndarray | None) -> np.ndarray | None:
         """The picture to reach for or to save: BGRA for a drawing, and BGR for a photograph."""
         if self.blank or not self.drawing.strokes:
@@ -165,7 +234,7 @@ class Sketch(QObject):
         image, place = self.render(QColor("black")), (QPointF(*point) * ZOOM).toPoint()
         return image.valid(place) and image.pixelColor(place).alpha() > 0
 
-    def _go(self, place: int) -> None:
+    def _go(self, place: int, start: bool = True) -> None:
         self._place = place
         self.show(self._history[place])
-        self.finished.emit()
+        self.finished.emit(start)

@@ -3,49 +3,72 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtCore import QMimeData, QSize, Qt
 from PySide6.QtGui import QGuiApplication, QImage, QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QMenu, QPushButton, QSlider
 
 from shapepilot.app.window.control.canvas import Canvas
+from shapepilot.app.window.control.gallery import GalleryCard
 from shapepilot.app.window.control.sketch import Drawing, Sketch, Tool
 from shapepilot.app.window.picture import to_array
 from shapepilot.app.window.widgets import Card, button, choose_path, label, row, tool, wait_for
 from shapepilot.app.window.workspace import Workspace
+from shapepilot.controllers.teleop.files import SUFFIX, is_programme, write_programme
+from shapepilot.controllers.teleop.gallery import read_fitted
+from shapepilot.controllers.teleop.goals import Programme, as_step
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.files import dated_path
 from shapepilot.hardware.images import MAX_PIXELS, flatten, read_picture, write_picture
 from shapepilot.hardware.view import to_view
 
+if TYPE_CHECKING:
+    from shapepilot.controllers.shape.controller import Controller
+
 log = logging.getLogger(__name__)
 
 PICTURES = "Pictures (*.png *.jpg *.jpeg *.bmp *.tif *.tiff)"
+TARGETS = "Targets (*.toml *.png *.jpg *.jpeg *.bmp *.tif *.tiff)"
 TEMPLATE_FILE = "template.png"
-_TOOLS: dict[Tool, tuple[str, str]] = {
-    "pen": ("draw", "Draw from the arm's base to its tip. A new stroke replaces the old; hold Shift to add."),
-    "curve": ("vector-curve", "Click to add a handle, drag to move it, and right-click to remove it."),
-    "eraser": ("eraser", "Rub out part of the target, then carry on from it with the pen."),
+_TOOLS: dict[Tool, tuple[str, str, str]] = {
+    "pen": ("draw", "Pen", "draw from the arm's base to its tip. A new stroke replaces the old; Shift adds."),
+    "curve": ("vector-curve", "Curve", "click to add a handle, drag to move it, and right-click to remove it."),
+    "eraser": ("eraser", "Eraser", "rub out part of the target, then carry on from it with the pen."),
+    "drag": (
+        "hand-back-right-outline",
+        "Drag",
+        "pull any point of the arm. Or the arrow keys move its tip, and A and D bend it.",
+    ),
+    "tip": ("target", "Tip", "click where the tip should go. Drag on from there to give it a direction."),
+    "part": ("vector-line", "Part", "draw where some of the body should lie. Shift combines it with a tip."),
+    "zone": ("cancel", "Keep out", "paint or circle where the arm must not go. Right-click removes a zone."),
 }
+_PICTURE_TOOLS = ("pen", "curve", "eraser")
 
 
 class TargetCard(Card):
-    def __init__(self, workspace: Workspace, sketch: Sketch) -> None:
+    def __init__(
+        self, workspace: Workspace, sketch: Sketch, gallery: GalleryCard, show_gallery: Callable[[], None]
+    ) -> None:
         self.undo = tool("undo", "Undo (Ctrl+Z)", lambda: sketch.step(-1))
         self.redo = tool("redo", "Redo", lambda: sketch.step(1))
-        self.clear = tool("trash-can-outline", "Clear the target", lambda: sketch.commit(Drawing()))
+        self.clear = tool("trash-can-outline", "Clear the target, and then the keep-out zones", self._clear)
         super().__init__("Target", self.undo, self.redo, self.clear)
         self._workspace, self._sketch = workspace, sketch
+        self._gallery, self._show_gallery = gallery, show_gallery
         self._shown: object = self  # the controller whose template is shown
-        self._still = False
         self.canvas = Canvas(sketch)
         self.hint = label(role="muted", wrap=True)
         self.hint.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 4)
-        self.tools = {name: button(name.title(), icon) for name, (icon, _) in _TOOLS.items()}
+        self.tools = {name: button("", icon) for name, (icon, *_) in _TOOLS.items()}
         group = QButtonGroup(self)
         for name, each in self.tools.items():
             each.setCheckable(True)
+            each.setAccessibleName(_TOOLS[name][1])
+            each.setIconSize(QSize(20, 20))
+            each.setStyleSheet("QPushButton { padding: 5px 2px; }")
             each.clicked.connect(lambda _=False, name=name: self._take_up(name))
             group.addButton(each)
         self.tools["pen"].click()
@@ -57,29 +80,38 @@ class TargetCard(Card):
         self.pen_width.setValue(round(sketch.width))
         self.save = button("Save…", "content-save-outline", self._ask_where_to_save)
         self.use_frame = button("Use this frame", "camera-outline", self._take_frame)
+        self.open_gallery = button("Gallery", "view-grid-outline", show_gallery)
         load = button("Load…", "folder-open-outline", self._ask_for_target)
-        self.add(row(*self.tools.values())).add(self.canvas, grow=True).add(self.hint)
+        self.add(row(*self.tools.values(), gap=4)).add(self.canvas, grow=True).add(self.hint)
         self.add(row(label("Width", "muted"), self.pen_width, self._width_text, gap=10))
-        self.add(row(load, self.save), row(self.use_frame, self._template_button()))
+        self.add(row(load, self.save, self.open_gallery), row(self.use_frame, self._template_button()))
         for key, action in (("Undo", self.undo.click), ("Redo", self.redo.click), ("Paste", self.paste)):
             QShortcut(QKeySequence.StandardKey[key], self, action)
-        sketch.finished.connect(self._aim)
+        self._show_tools()
 
     def refresh(self) -> None:
         sketch, aiming = self._sketch, self._workspace.aiming
         self.undo.setEnabled(sketch.can_step(-1))
         self.redo.setEnabled(sketch.can_step(1))
-        self.clear.setEnabled(not sketch.blank)
-        wait_for(self.save, "Draw a target first." if sketch.blank else "")
+        self.clear.setEnabled(not sketch.blank or bool(sketch.drawing.zones))
+        wait_for(self.save, "" if self.clear.isEnabled() else "Draw a target first.")
         wait_for(self.use_frame, "" if self._workspace.pilot.frame else "Waiting for the camera.")
         if aiming.controller is not self._shown and (aiming.controller or not aiming.loading):
             self._shown = aiming.controller
+            self._show_tools()
             self._show_template()
         untrained = "The canvas appears once this rig has a model."
         self.canvas.say(placeholder="Loading the model…" if aiming.loading else untrained)
 
     def load(self, path: Path) -> None:
-        self._take(lambda: read_picture(path))
+        controller, size = self._controller(), self._workspace.pilot.frame_size
+
+        def take(programme: Programme) -> None:
+            self._gallery.take(path.stem, programme)
+            if len(programme.targets) > 1:
+                self._show_gallery()
+
+        self._workspace.background(lambda **_: read_fitted(path, controller, size), then=take)
 
     def paste(self) -> None:
         self.receive(QGuiApplication.clipboard().mimeData())
@@ -97,9 +129,19 @@ class TargetCard(Card):
         self._take(lambda: to_array(image, keep_alpha=False))
 
     def save_to(self, path: Path) -> None:
-        if (picture := self._target()) is not None:
+        controller = self._workspace.aiming.controller
+        goal, zones = self._sketch.goal(controller.template if controller else None), self._sketch.drawing.zones
+        if goal is None and not zones:
+            return
+        if is_programme(path):
+            write_programme(
+                path, Programme(targets=(as_step(goal),) if goal else (), keep_out=zones), self._sketch.size
+            )
+        elif goal and (picture := goal.picture) is not None and self._is_a_picture():
             write_picture(path, picture if path.suffix.lower() in (".png", ".tif", ".tiff") else flatten(picture))
-            log.info("Saved the target as %s.", path)
+        else:
+            raise RigError(f"A picture cannot hold points, zones or a choice of depth: save this as a {SUFFIX} file.")
+        log.info("Saved the target as %s.", path)
 
     def replace_template(self, path: Path | None) -> None:
         """Draw on this picture, or with None on the one that training made."""
@@ -113,18 +155,21 @@ class TargetCard(Card):
     def _take(self, read: Callable[[], np.ndarray]) -> None:
         """A photograph from a phone takes a while to read, so the window goes on meanwhile."""
         self._workspace.background(
-            lambda **_: self._fitted(read()), then=lambda picture: self._sketch.commit(Drawing(picture=picture))
+            lambda **_: self._fitted(read()),
+            then=lambda picture: self._sketch.commit(Drawing(picture=picture, zones=self._sketch.drawing.zones)),
         )
 
-    def _fitted(self, picture: np.ndarray) -> np.ndarray:
-        controller, frame = self._workspace.aiming.controller, self._workspace.pilot.frame
-        if controller is None:
-            raise RigError("There is no model to read that picture with yet: wait for it to load, or train one.")
-        return controller.fit_to_view(picture, frame.image.shape[1::-1] if frame else None)
+    def _controller(self) -> "Controller":
+        if (controller := self._workspace.aiming.controller) is None:
+            raise RigError("There is no model to read that target with yet: wait for it to load, or train one.")
+        return controller
 
-    def _target(self) -> np.ndarray | None:
-        controller = self._workspace.aiming.controller
-        return self._sketch.target(controller.template if controller else None)
+    def _fitted(self, picture: np.ndarray) -> np.ndarray:
+        return self._controller().fit_to_view(picture, self._workspace.pilot.frame_size)
+
+    def _is_a_picture(self) -> bool:
+        drawing = self._sketch.drawing
+        return not (drawing.marks or drawing.zones or drawing.depth)
 
     def _show_template(self) -> None:
         sketch, controller = self._sketch, self._workspace.aiming.controller
@@ -152,12 +197,9 @@ class TargetCard(Card):
         widget.setMenu(menu)
         return widget
 
-    def _aim(self) -> None:
-        self._workspace.aiming.aim(self._target(), start=not self._still)
-
     def _take_up(self, name: Tool) -> None:
         self._sketch.tool = name
-        self.hint.setText(_TOOLS[name][1])
+        self.hint.setText(f"{_TOOLS[name][1]}: {_TOOLS[name][2]}")
         self._sketch.changed.emit()
 
     def _set_width(self, width: int) -> None:
@@ -165,20 +207,32 @@ class TargetCard(Card):
         self._width_text.setText(f"{width} px")
         self._sketch.changed.emit()
         if self._sketch.drawing.strokes and not self.pen_width.isSliderDown():
-            self._sketch.finished.emit()
+            self._sketch.finished.emit(True)
+
+    def _clear(self) -> None:
+        self._sketch.commit(Drawing(zones=() if self._sketch.blank else self._sketch.drawing.zones))
+
+    def _show_tools(self) -> None:
+        resolver = self._workspace.aiming.resolver
+        for name, each in self.tools.items():
+            able = name in _PICTURE_TOOLS or (resolver is not None and resolver.takes_terms)
+            each.setEnabled(able)
+            each.setToolTip(_TOOLS[name][1] if able else f"{_TOOLS[name][1]} needs the local-ik method.")
+        if not self.tools[self._sketch.tool].isEnabled():
+            self.tools["pen"].click()
 
     def _take_frame(self) -> None:
         if frame := self._workspace.pilot.frame:
-            self._still = True  # the arm is in that shape already
-            self._sketch.commit(Drawing(picture=to_view(frame.image, self._workspace.rig.settings.view)))
-            self._still = False
+            view = to_view(frame.image, self._workspace.rig.settings.view)
+            self._sketch.commit(Drawing(picture=view, zones=self._sketch.drawing.zones), start=False)  # it is there
 
     def _ask_for_target(self) -> None:
         rig = self._workspace.rig
         start = rig.targets if rig.targets.is_dir() else rig.folder
-        choose_path(self, "Load a target", start, self.load, PICTURES)
+        choose_path(self, "Load a target", start, self.load, TARGETS)
 
     def _ask_where_to_save(self) -> None:
         folder = self._workspace.rig.targets
         folder.mkdir(exist_ok=True)
-        choose_path(self, "Save the target", dated_path(folder, "target", ".png"), self.save_to, PICTURES, save=True)
+        start = dated_path(folder, "target", ".png" if self._is_a_picture() else SUFFIX)
+        choose_path(self, "Save the target", start, self.save_to, TARGETS, save=True)

@@ -1,0 +1,184 @@
+"""The Gallery card: the rig's saved targets, and a sequence made of them."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap
+from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem
+
+from shapepilot.app.window.control import marks
+from shapepilot.app.window.control.sketch import Drawing, Sketch
+from shapepilot.app.window.picture import to_image
+from shapepilot.app.window.widgets import (
+    STRETCH,
+    Card,
+    button,
+    choose_path,
+    label,
+    number,
+    plain_tip,
+    row,
+    tool,
+    wait_for,
+)
+from shapepilot.app.window.workspace import Workspace
+from shapepilot.controllers.aiming import DEFAULT_HOLD_S
+from shapepilot.controllers.teleop.files import write_programme
+from shapepilot.controllers.teleop.gallery import Entry, list_targets
+from shapepilot.controllers.teleop.goals import MAX_STEPS, Programme, Step, Zone
+from shapepilot.hardware.errors import RigError
+from shapepilot.hardware.files import dated_path
+
+log = logging.getLogger(__name__)
+
+THUMBNAIL = 88
+
+
+class GalleryCard(Card):
+    def __init__(self, workspace: Workspace, sketch: Sketch, close: Callable[[], None]) -> None:
+        super().__init__("Gallery", tool("close", "Back to the target", close))
+        self._workspace, self._sketch = workspace, sketch
+        self._entries: list[Entry] = []
+        self._steps: list[tuple[str, Step]] = []
+        self._repeat = 1  # a loaded sequence's
+        self.pictures, self.sequence = QListWidget(), QListWidget()
+        self.pictures.setViewMode(QListWidget.ViewMode.IconMode)
+        self.pictures.setMovement(QListWidget.Movement.Static)
+        self.pictures.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.pictures.setIconSize(QSize(THUMBNAIL, THUMBNAIL))
+        self.pictures.setGridSize(QSize(THUMBNAIL + 14, THUMBNAIL + 32))
+        self.pictures.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.pictures.itemDoubleClicked.connect(lambda _: self.use.click())
+        self.sequence.setFixedHeight(120)
+        self.sequence.currentRowChanged.connect(self._show_hold)
+        self._empty = label("Targets that you save in the rig's folder appear here.", "muted", wrap=True)
+        self.use = button("Use", "target", lambda: self._with_chosen(self.take))
+        self.append = button("Add to sequence", "playlist-plus", lambda: self._with_chosen(self._append))
+        self.hold = number(DEFAULT_HOLD_S, 0, 86400, " s", 1)
+        self.hold.setToolTip("How long the arm stays at the selected target, once it is there")
+        self.hold.valueChanged.connect(self._set_hold)
+        self.loop = QCheckBox("Loop")
+        self.earlier = tool("arrow-up", "Move earlier", lambda: self._move(-1))
+        self.later = tool("arrow-down", "Move later", lambda: self._move(1))
+        self.remove = tool("playlist-remove", "Take out of the sequence", lambda: self._move(None))
+        self.play = button("Play", "play", self._play, "primary")
+        self.save = button("Save…", "content-save-outline", self._ask_where_to_save)
+        self.add(self._empty).add(self.pictures, grow=True).add(row(self.use, self.append))
+        self.add(row(label("Sequence", "title"), STRETCH, self.earlier, self.later, self.remove, gap=4), self.sequence)
+        self.add(row(label("Hold", "muted"), self.hold, STRETCH, self.loop, gap=10), row(self.play, self.save))
+
+    def refresh(self) -> None:
+        aiming, unchosen = self._workspace.aiming, "" if self.pictures.currentItem() else "Select a target first."
+        empty = "" if self._steps else "Add a target to the sequence first."
+        wait_for(self.use, unchosen)
+        wait_for(self.append, unchosen)
+        wait_for(self.save, empty)
+        wait_for(self.play, empty or aiming.untrained or aiming.zone_problem or self._workspace.unready())
+        for each in (self.earlier, self.later, self.remove):
+            each.setEnabled(self.sequence.currentRow() >= 0)
+
+    def rescan(self) -> None:
+        if controller := self._workspace.aiming.controller:
+            rig, size = self._workspace.rig, self._workspace.pilot.frame_size
+            self._workspace.background(lambda **_: list_targets(rig, controller, size), then=self._list)
+
+    def take(self, name: str, programme: Programme) -> None:
+        """One target goes to the canvas, and several to the sequence. Zones are added, and never dropped."""
+        zones = self._with_zones_of(programme)
+        if len(programme.targets) == 1:
+            self._sketch.commit(Drawing.of(programme.targets[0], zones))
+        elif programme.targets:
+            self._steps, self._repeat = [], programme.repeat if isinstance(programme.repeat, int) else 1
+            self.loop.setChecked(programme.repeat == "forever")
+            self._append(name, programme)
+        else:
+            self._sketch.commit(self._sketch.drawing.fenced(zones))
+
+    def save_to(self, path: Path) -> None:
+        write_programme(path, self._programme(), self._sketch.size)
+        log.info("Saved the sequence as %s.", path)
+        self.rescan()
+
+    def _programme(self) -> Programme:
+        steps, zones = tuple(step for _, step in self._steps), self._sketch.drawing.zones
+        return Programme(targets=steps, keep_out=zones, repeat="forever" if self.loop.isChecked() else self._repeat)
+
+    def _with_zones_of(self, programme: Programme) -> tuple[Zone, ...]:
+        return tuple(dict.fromkeys(self._sketch.drawing.zones + programme.keep_out))
+
+    def _with_chosen(self, act: Callable[[str, Programme], None]) -> None:
+        entry = self._entries[self.pictures.currentRow()]
+        if entry.programme is None:
+            raise RigError(entry.problem)
+        act(entry.path.stem, entry.programme)
+
+    def _append(self, name: str, programme: Programme) -> None:
+        if len(self._steps) + len(programme.targets) > MAX_STEPS:
+            raise RigError(f"A sequence holds at most {MAX_STEPS} targets: take some out first.")
+        if (zones := self._with_zones_of(programme)) != self._sketch.drawing.zones:
+            self._sketch.commit(self._sketch.drawing.fenced(zones))
+        for place, step in enumerate(programme.targets, 1):
+            held = step.but(hold_s=self.hold.value()) if step.hold_s is None else step
+            self._steps.append((name if len(programme.targets) == 1 else f"{name}, {place}", held))
+        self._show_steps(len(self._steps) - 1)
+
+    def _move(self, by: int | None) -> None:
+        place = self.sequence.currentRow()
+        step = self._steps.pop(place)
+        if by is not None:
+            self._steps.insert(place := max(0, place + by), step)
+        self._show_steps(min(place, len(self._steps) - 1))
+
+    def _set_hold(self, hold_s: float) -> None:
+        if (place := self.sequence.currentRow()) >= 0:
+            name, step = self._steps[place]
+            self._steps[place] = name, step.but(hold_s=hold_s)
+            self.sequence.item(place).setText(self._title(place))
+
+    def _show_hold(self, place: int) -> None:
+        if 0 <= place < len(self._steps):
+            with QSignalBlocker(self.hold):
+                self.hold.setValue(self._steps[place][1].hold_s or 0)
+
+    def _show_steps(self, current: int) -> None:
+        self.sequence.clear()
+        self.sequence.addItems([self._title(place) for place in range(len(self._steps))])
+        self.sequence.setCurrentRow(current)
+
+    def _title(self, place: int) -> str:
+        name, step = self._steps[place]
+        return f"{place + 1}.  {name}  ·  {step.hold_s:g} s"
+
+    def _list(self, entries: list[Entry]) -> None:
+        self._entries = entries
+        self._empty.setVisible(not entries)
+        self.pictures.clear()
+        for entry in entries:
+            item = QListWidgetItem(_thumbnail(entry), entry.path.stem, self.pictures)
+            item.setToolTip(plain_tip(entry.problem or entry.path.name))
+
+    def _play(self) -> None:
+        self._workspace.aiming.play(self._programme())
+
+    def _ask_where_to_save(self) -> None:
+        folder = self._workspace.rig.targets
+        folder.mkdir(exist_ok=True)
+        start = dated_path(folder, "sequence", ".toml")
+        choose_path(self, "Save the sequence", start, self.save_to, "Target files (*.toml)", save=True)
+
+
+def _thumbnail(entry: Entry) -> QIcon:
+    image: QImage = to_image(entry.picture).scaledToWidth(2 * THUMBNAIL, Qt.TransformationMode.SmoothTransformation)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if entry.programme is None:
+            painter.fillRect(image.rect(), marks.INK.lighter(170))
+            painter.drawText(image.rect(), Qt.AlignmentFlag.AlignCenter, "Unreadable")
+        else:
+            painter.scale(*[image.width() / entry.picture.shape[1]] * 2)
+            marks.paint_zones(painter, entry.programme.keep_out)
+            for step in entry.programme.targets[:8]:
+                marks.paint_goal(painter, step, 5.0)
+    return QIcon(QPixmap.fromImage(image))

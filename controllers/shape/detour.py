@@ -1,0 +1,132 @@
+"""Taking the arm to a state by a route round the keep-out zones, no faster than its clearance allows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapepilot.models.shape import ik
+from shapepilot.models.shape.arm_model import ArmModel
+from shapepilot.models.shape.roadmap import ROOMY_PX, TIGHT_PX, KeepOut, farthest_px
+from shapepilot.models.shape.zones import MARGIN_PX
+
+LEAST_PX = 0.8  # no command is sent that is predicted to leave less
+DOUBT = 0.3  # a predicted motion may be wrong by this share of its length
+CREEP_PX = 1.5  # the motion that one command may ask for when there is no room to spare
+STRIDE_PX = 22.0  # and the most that it ever may
+ASTRAY = 0.06  # how far a saturated channel may fall behind the others, as a share of its range
+PATIENCE_S = 1.5  # without progress, before a new route is planned
+REPLAN_S = 0.5  # the least time between two routes to a moving target
+_SHARES = 0.7 ** np.arange(9)
+_CHECKS = 4
+
+
+@dataclass(frozen=True)
+class Belief:
+    """The arm now: its discs are `self_model(state) + bias`."""
+
+    time_s: float
+    memory: np.ndarray  # of the lag model
+    offset: np.ndarray
+    bias: np.ndarray
+
+    @property
+    def state(self) -> np.ndarray:
+        return self.memory[:, 0] + self.offset
+
+
+class Detour:
+    def __init__(self, model: ArmModel, limits: tuple[np.ndarray, np.ndarray], keep_out: KeepOut) -> None:
+        self.keep_out, self._model, self._limits = keep_out, model, limits
+        self.vias: list[np.ndarray] = []
+        self.setbacks = 0  # how often the arm has stuck on its way to this target
+        self._planned_s = self._progressed_s = -np.inf
+        self._nearest_px = np.inf
+
+    def plan(self, belief: Belief, goal: np.ndarray, terms: Sequence[ik.Term]) -> np.ndarray:
+        """Lay a route, and return where it ends."""
+        *self.vias, end = self.keep_out.route(belief.state, goal, terms)
+        self._planned_s = self._progressed_s = belief.time_s
+        self._nearest_px = np.inf
+        return end
+
+    def follow(self, belief: Belief, old: np.ndarray, new: np.ndarray, terms: Sequence[ik.Term]) -> np.ndarray:
+        """The goal has moved a little: keep the route if it still serves. Returns where it ends."""
+        if self.keep_out.is_open(self.vias[-1] if self.vias else belief.state, new, TIGHT_PX):
+            self._nearest_px = self._nearest_px if self.vias else np.inf
+            return new
+        return old if belief.time_s - self._planned_s < REPLAN_S else self.plan(belief, new, terms)
+
+    def is_stuck(self, belief: Belief, goal: np.ndarray) -> bool:
+        gap_px = self._gap_px(belief.state, self.vias[0] if self.vias else goal)
+        if gap_px < self._nearest_px - 0.5 or (not self.vias and gap_px < 2 * MARGIN_PX):
+            self._nearest_px, self._progressed_s = gap_px, belief.time_s
+        return belief.time_s - self._progressed_s > PATIENCE_S
+
+    def is_pressing(self, discs: np.ndarray) -> bool:
+        return bool(self.keep_out.zones.clearance(discs) < MARGIN_PX + 0.5)
+
+    def command(
+        self, belief: Belief, goal: np.ndarray, bounds: tuple[np.ndarray, np.ndarray], lead_s: float, pace: float
+    ) -> np.ndarray:
+        """The longest stride along the route that is predicted to be safe. `pace`, up to 1, shortens it."""
+        now, zones = belief.state, self.keep_out.zones
+        self._pass_vias(now, goal, bounds)
+        aim = np.clip(self.vias[0], *bounds) if self.vias else goal
+        discs = self._discs(belief, now[None])[0]
+        least = np.minimum(zones.clearances(discs) - 0.05, LEAST_PX)
+        longest = min(1.0, pace * STRIDE_PX / (self._gap_px(now, aim) + 1e-9))
+        for share in longest * _SHARES:
+            wanted = self._eased(belief, now + share * (aim - now), bounds)
+            command = self._command_for(belief, wanted, lead_s)
+            states = self._future(belief, command, lead_s / _CHECKS, _CHECKS)
+            shapes = self._discs(belief, states)
+            room, moved = zones.clearances(shapes), np.linalg.norm((shapes - discs)[:, 1:, :2], axis=-1)
+            in_step = np.abs(states[-1] - wanted).max() < ASTRAY or room.min() > 2 * ROOMY_PX
+            if in_step and (room >= least).all() and (moved <= CREEP_PX + (room - LEAST_PX).clip(0) / DOUBT).all():
+                return command
+        back = self._eased(belief, now, bounds) - now
+        return self._command_for(belief, now + back / max(1, self._gap_px(now, now + back) / CREEP_PX), lead_s)
+
+    def may_vent(self, belief: Belief, rest: np.ndarray) -> bool:
+        """Whether the arm would fall back to rest well clear of the zones, or as clear as it is at rest."""
+        states = self._future(belief, rest, self._model.dynamics.slowest_s / 12, 48)
+        shapes = self._discs(belief, np.vstack([belief.state, states]))
+        room = self.keep_out.zones.clearance(shapes)
+        doubt = np.minimum(LEAST_PX + DOUBT * farthest_px(shapes, shapes[0]), ROOMY_PX)
+        return bool((room >= np.minimum(doubt, max(room[-1] - 0.3, 0.0))).all())
+
+    def _pass_vias(self, now: np.ndarray, goal: np.ndarray, bounds: tuple[np.ndarray, np.ndarray]) -> None:
+        while self.vias:
+            via, following = np.clip(self.vias[0], *bounds), [*self.vias, goal][1]
+            planned, direct = self.keep_out.clearance_between(np.array([via, now]), following)
+            room = min(planned, self.keep_out.clearance(now[None])[0], ROOMY_PX) - 0.3
+            if direct < max(room, min(planned, TIGHT_PX)) and self._gap_px(now, via) > MARGIN_PX:
+                return
+            del self.vias[0]
+            self._nearest_px = np.inf
+
+    def _eased(self, belief: Belief, state: np.ndarray, bounds: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """The route was laid on the model alone, so slide along a zone that the real arm comes too near."""
+        zones = self.keep_out.zones
+        if zones.clearance(self._discs(belief, state[None]))[0] >= TIGHT_PX:
+            return state
+        return ik.solve(self._model.self_model, [zones], np.clip(state, *bounds), bounds, 1, bias=belief.bias)
+
+    def _command_for(self, belief: Belief, state: np.ndarray, lead_s: float) -> np.ndarray:
+        return self._model.dynamics.command_for(belief.memory, state - belief.offset, lead_s, *self._limits)
+
+    def _future(self, belief: Belief, command: np.ndarray, dt: float, steps: int) -> np.ndarray:
+        memory, states = belief.memory.copy(), np.empty((steps, len(command)))
+        for step in range(steps):
+            self._model.dynamics.advance(memory, command, dt)
+            states[step] = memory[:, 0]
+        return states + belief.offset
+
+    def _discs(self, belief: Belief, states: np.ndarray) -> np.ndarray:
+        return self._model.self_model.shapes(states)[0] + belief.bias
+
+    def _gap_px(self, first: np.ndarray, second: np.ndarray) -> float:
+        """Along the move, since two states may look alike with a wide swing between them."""
+        shapes = self._model.self_model.shapes(np.linspace(first, second, 4))[0]
+        return float(farthest_px(shapes[1:], shapes[:-1]).sum())
