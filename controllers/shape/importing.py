@@ -30,7 +30,8 @@ def import_table(path: Path, folder: Path, progress: Callable[[float], None] | N
         if not frame.is_file():
             raise RigError(f"{table.where(row)} names the frame {frame}, which is not there: correct the path.")
 
-    if (folder / RIG_FILE).exists():
+    known = (folder / RIG_FILE).exists()
+    if known:
         rig = open_rig(folder)
     else:
         limits = {"minimum": commands.min(axis=0).tolist(), "maximum": commands.max(axis=0).tolist()}
@@ -40,8 +41,13 @@ def import_table(path: Path, folder: Path, progress: Callable[[float], None] | N
             f"{path} has {len(channels)} channels ({', '.join(channels)}) and the rig has "
             f"{rig.settings.actuators.channels}: remove the other columns, or import into a new rig."
         )
-    with hold_rig(rig):
-        return _record(rig, frames, commands, times_s, progress), len(frames)
+    try:
+        with hold_rig(rig):
+            return _record(rig, frames, commands, times_s, progress), len(frames)
+    except BaseException:
+        if not known:  # or a corrected table would be held to this one's limits
+            (folder / RIG_FILE).unlink()
+        raise
 
 
 def _times_s(table: Table) -> np.ndarray | None:

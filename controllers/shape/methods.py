@@ -39,6 +39,8 @@ def _rehearse(controller: Controller) -> None:
     if not isinstance(controller, LocalIk):
         return
     state = controller.model.habits.lowest
+    if state.shape != controller.scale.span.shape:
+        raise ValueError("The model has other channels than its header says.")
     discs = controller.model.self_model.shapes(state[None])[0][0]
     view = controller.painted(silhouette(discs, controller.template.shape))
     steering = controller.begin()

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from shapepilot.models.shape import ik
-from shapepilot.models.shape.dynamics import Dynamics
+from shapepilot.models.shape.dynamics import TYPICAL, Dynamics
 from shapepilot.models.shape.encoder import Encoder
 from shapepilot.models.shape.registration import Registration
 from shapepilot.models.shape.scene import Scene
-from shapepilot.models.shape.self_model import SelfModel
+from shapepilot.models.shape.self_model import BUILD, POSE, SelfModel
 from shapepilot.models.shape.tip_gauge import TipGauge
 
 LIBRARY_SIZE = 3000
@@ -59,7 +59,7 @@ class ArmModel:
 
     @classmethod
     def from_tensors(cls, tensors: dict[str, np.ndarray]) -> "ArmModel":
-        return cls(
+        model = cls(
             Scene(**part_of("scene", tensors)),
             SelfModel(**part_of("self_model", tensors)),
             Dynamics(**part_of("dynamics", tensors)),
@@ -67,6 +67,25 @@ class ArmModel:
             Habits(**part_of("habits", tensors)),
             TipGauge(**part_of("tip_gauge", tensors)),
         )
+        model._check_sizes()
+        return model
+
+    def _check_sizes(self) -> None:
+        """Compiled code does not check its indices, so a file from someone else must not reach it unchecked."""
+        channels, rod, scene = len(self.habits.lowest), self.self_model, self.scene
+        sizes = [
+            (self.habits.highest, (channels,)),
+            (self.dynamics.parameters, (channels, len(TYPICAL))),
+            (rod.hidden, (len(rod.hidden), channels + 1)),
+            (rod.pairs, (len(rod.pairs), 2)),
+            (rod.weights, (1 + channels + len(rod.pairs) + len(rod.hidden), POSE)),
+            (rod.build, (BUILD,)),
+            (rod.mount, (8,)),
+            (scene.background, (*scene.steady.shape, 3)),
+            (scene.colour, (3,)),
+        ]
+        if any(array.shape != shape for array, shape in sizes) or not np.isin(rod.pairs, range(channels)).all():
+            raise ValueError("The model's parts do not fit together.")
 
 
 def random_states(lowest: np.ndarray, highest: np.ndarray, count: int) -> np.ndarray:

@@ -14,6 +14,8 @@ NO_ARM = (
     "No moving arm was found in the frames: check that the air is on, that the arm is inside the crop "
     "and that it stands out from its background, then babble again."
 )
+TOO_LITTLE_MOTION = "There is too little motion: raise the amplitude or the limits, or crop closer to the arm."
+MIN_SWEPT = 0.03  # of the view; about the area of the arm itself
 SELDOM = 0.04  # a pixel that is uncovered in fewer frames than this share is taken as never seen
 
 
@@ -48,6 +50,8 @@ def first_scene(views: np.ndarray) -> Scene:
     )
     masks = np.stack([np.multiply(*scene.coverage(image)) > 0.4 for image in images])
     scene = replace(scene, radius=ridge_radius(masks))
+    if (masks.mean(axis=0) > 0.01).mean() < MIN_SWEPT:
+        raise DataError(TOO_LITTLE_MOTION)
     base, heading = _find_base(masks.mean(axis=0), median, scene)
     return replace(scene, base=base, heading=heading)
 

@@ -61,15 +61,16 @@ class Eye:
 
 def without_obstacles(sight: Sight, expected: np.ndarray) -> Sight:
     """Blobs too wide to be the arm hide whatever is behind them, so they count neither for nor against it."""
-    side = 2 * int(expected[:, 2].max() + 1.2) + 1
+    side = 2 * int(np.sort(expected[:, 2])[len(expected) // 2] + 1.5) + 1
     square, small = np.ones((side, side), np.uint8), np.ones((3, 3), np.uint8)
     solid = cv2.morphologyEx((sight.evidence > 0.3).view(np.uint8), cv2.MORPH_CLOSE, small)
     cores = cv2.erode(solid, square, borderValue=(0,))
     if not cv2.countNonZero(cores):
         return sight
     count, blobs = cv2.connectedComponents(cv2.dilate(cores, square))
-    # A hook that touches the body is wide too, but it lies where the arm is expected.
-    foreign = outline_distance(expected, solid.shape, margin=1.2) >= 1.2
+    # A hook that touches the body is wide too, as is a tip near the camera, but they lie where the arm is expected.
+    roomy = expected + np.outer(2 * expected[:, 2] > side - 2, (0, 0, 2.5))
+    foreign = outline_distance(roomy, solid.shape, margin=1.2) >= 1.2
     share = np.bincount(blobs[foreign], minlength=count) / np.maximum(np.bincount(blobs.ravel()), 1)
     share[0] = 0
     hidden = cv2.dilate((share > 0.17).take(np.asarray(blobs, int)).view(np.uint8), small, iterations=2)

@@ -11,6 +11,7 @@ from shapepilot.models.shape.snapping import Sight, Snap
 
 STARTS, FINALISTS = 14, 5  # starts are for each guess
 STATE_STEP, VALLEY_STEP = 0.06, 0.35
+CLEARANCE_PULL = 15.0
 MODEL_ERROR = smooth_modes(0.4, 0.12)  # what the self-model may be off by, at the right state
 
 
@@ -65,8 +66,13 @@ def _polish(model: ArmModel, sight: Sight, state: np.ndarray, bounds: tuple[np.n
     for _ in range(5):
         discs, cap, jacobian, expected, _ = model.self_model.linearise(state)
         snap = sight.snap(discs, cap, np.hstack([0.02 * jacobian, MODEL_ERROR]), 3)
-        terms, facing = [ik.MatchDiscs(snap.discs, ik.LINE_AND_WIDTH)], model.tip_gauge.read(sight, snap.discs, cap, expected)
-        state = ik.solve(model.self_model, terms, state, bounds, 2, facing=facing)
+        terms, facing = (
+            [ik.MatchDiscs(snap.discs, ik.LINE_AND_WIDTH)],
+            model.tip_gauge.read(sight, snap.discs, cap, expected),
+        )
+        # Of look-alike states, one clear of the limits is quicker to reach and leaves room to correct.
+        clear = np.clip(state, *(bounds[0] + share * (bounds[1] - bounds[0]) for share in (0.1, 0.8)))
+        state = ik.solve(model.self_model, terms, state, bounds, 2, anchor=clear, pull=CLEARANCE_PULL, facing=facing)
     final = model.self_model.linearise(state)
     unexplained = float(ik.cost(terms, final.discs)) + np.log1p(((final.facing - facing[0]) / facing[1]) ** 2)
     return Located(state, snap, snap.mismatch_px + 2 * unexplained)

@@ -14,6 +14,7 @@ from shapepilot.models.shape.snapping import Sight
 from shapepilot.models.shape.tracing import disc_kernel, ridge_radius, trace_arm
 
 BLANK = "The target is blank: draw the shape as one stroke from the arm's base."
+FOREIGN_LEVELS = 40  # a picture that typically differs this much from its backdrop shows something else
 MAX_GAP_PX = 14  # between the base and the stroke, which a straight line then joins
 
 
@@ -36,6 +37,8 @@ def painted_stroke(scene: Scene, image: np.ndarray, backdrop: np.ndarray) -> Sig
     """A stroke on `backdrop`, which need only be roughly what it was drawn on."""
     difference = image - backdrop
     noise = 1.5 * float(np.median(np.abs(difference)))
+    if noise > FOREIGN_LEVELS:
+        raise DataError("The target does not show this rig's background: draw on the template, or on plain white.")
     rough = noise > 4
     if rough:  # another picture of the same place: even out the light, and allow its edges to be out of line
         slow = cv2.medianBlur((difference / 2 + 128).astype(np.uint8), 41).astype(np.float32)
@@ -60,6 +63,7 @@ def painted_stroke(scene: Scene, image: np.ndarray, backdrop: np.ndarray) -> Sig
 
 def stroke_line(model: ArmModel, sight: Sight) -> np.ndarray:
     """Discs along the stroke, from the arm's base. A CNN would shorten or invent hooks, so the stroke is traced."""
+    sight = Sight(sight.cover, sight.trust * ~_behind_base(model.scene))
     mask = (sight.evidence > 0.3).astype(np.uint8)
     if mask.sum() < 8:
         raise DataError(BLANK)
@@ -82,6 +86,13 @@ def stroke_line(model: ArmModel, sight: Sight) -> np.ndarray:
     shapes[..., 2] = np.median(best.discs[:, 2])
     other = min((sight.snap(discs, ROUND, modes, 8, reach_px=5) for discs in shapes), key=lambda snap: snap.mismatch_px)
     return (other if other.mismatch_px < 0.9 * best.mismatch_px - 2 else best).discs
+
+
+def _behind_base(scene: Scene) -> np.ndarray:
+    """Where a stroke that starts inside the mount would be."""
+    offsets = np.indices(scene.steady.shape)[::-1].transpose(1, 2, 0) - scene.base
+    along, across = offsets @ scene.heading, offsets @ (-scene.heading[1], scene.heading[0])
+    return (along < -1) & (np.abs(across) < 3 * scene.radius)
 
 
 def _pen_modes(heading: np.ndarray) -> np.ndarray:

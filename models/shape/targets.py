@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from shapepilot.models.errors import DataError
 from shapepilot.models.shape.arm_model import ArmModel
 from shapepilot.models.shape.eye import PLACEABLE, STILL_PX
 from shapepilot.models.shape.locating import locate
@@ -42,10 +41,7 @@ def read_shape(model: ArmModel, picture: np.ndarray) -> Reading:
     sight = scene.look(image, reached)
     if photograph := _as_photograph(model, sight, picture if reached is None else image):
         return photograph
-    stroke = painted_stroke(scene, image, scene.background)
-    if stroke.area_px > 0.3 * sight.cover.size:
-        raise DataError("The target does not show this rig's background: draw on the template, or on plain white.")
-    return Reading(stroke_line(model, stroke), None)
+    return Reading(stroke_line(model, painted_stroke(scene, image, scene.background)), None)
 
 
 def grain_inside(sight: Sight, image: np.ndarray) -> float:

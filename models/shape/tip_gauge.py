@@ -12,6 +12,7 @@ import numpy as np
 from shapepilot.models.shape.snapping import Sight
 
 CENTRES, RIDGE = 400, 0.05
+REPEATABILITY = 0.5  # much of the measured error is the labels' own, or is the same for the target and the arm
 # In radii, from the arm's visible end.
 _ALONG, _ACROSS = (grid[..., None] for grid in np.meshgrid(np.linspace(-3.0, 0.4, 14), np.linspace(-1.2, 1.2, 7)))
 
@@ -33,10 +34,11 @@ class TipGauge:
         squares = _squared_distances(look[None], self.centres)[0]
         strangeness = max(1.0, float(squares.min()) / self.familiar)
         facing, size = np.exp(-squares / self.width) @ self.weights
+        errors = REPEATABILITY * self.errors * strangeness**2
         if self.errors[0] < 1.2 * self.errors[1]:
-            return facing, self.errors[0] * strangeness**2
+            return facing, errors[0]
         sign = facing if abs(facing) > self.errors[0] else expected
-        return np.copysign(max(size, 0), sign), self.errors[1] * strangeness**2
+        return np.copysign(max(size, 0), sign), errors[1]
 
 
 def tip_look(sight: Sight, discs: np.ndarray, cap: float) -> np.ndarray:
@@ -60,9 +62,7 @@ def fit_tip_gauge(looks: np.ndarray, facings: np.ndarray) -> TipGauge:
     misses = np.exp(-squares / trial[2]) @ trial[1] - facings[unseen]
     errors = np.maximum(0.02, np.percentile(np.abs(misses), 80, axis=0))
     errors[errors > 0.7 * facings.std(axis=0)] = 1
-    return TipGauge(
-        *_regress(looks, facings), float(np.percentile(squares.min(axis=1), 90)) + 1e-6, errors
-    )
+    return TipGauge(*_regress(looks, facings), float(np.percentile(squares.min(axis=1), 90)) + 1e-6, errors)
 
 
 def _regress(looks: np.ndarray, facings: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shapepilot.models.shape.arm_model import ArmModel
+from shapepilot.models.shape.background import TOO_LITTLE_MOTION
 from shapepilot.models.shape.discs import DISCS, ROUND, silhouette
 from shapepilot.models.shape.episodes import Footage
 from shapepilot.models.shape.labelling import LOOSE, sight_of, spread
@@ -58,10 +59,7 @@ def _overlap(discs: np.ndarray, sight: Sight) -> float:
 
 def _faults(motion_px: float, effects_px: np.ndarray, overlap: float, prediction_px: float) -> list[str]:
     if motion_px < MIN_MOTION_PX:
-        return [
-            f"There is too little motion (the tip moves {motion_px:.1f} px): "
-            "raise the amplitude or the limits, or crop closer to the arm."
-        ]
+        return [TOO_LITTLE_MOTION]
     faults = []
     dead = np.flatnonzero(effects_px < max(MIN_EFFECT_PX, MIN_EFFECT_SHARE * effects_px.max())) + 1
     if len(dead):
