@@ -84,7 +84,7 @@ def train(
 
 
 def reach(
-    images: Annotated[list[Path], typer.Argument(help="Targets: photographs of the arm, or drawings.")],
+    images: Annotated[list[Path], typer.Argument(help="Photographs of the arm, drawings, or target files (.toml).")],
     rig: RigOption = None,
     seconds: Annotated[float, typer.Option(help="The time for each target.")] = 5.0,
     method: Annotated[str | None, typer.Option(help="local-ik, paper or broyden. By default, the model's.")] = None,

@@ -45,4 +45,4 @@ def _rehearse(controller: Controller) -> None:
     view = controller.painted(silhouette(discs, controller.template.shape))
     steering = controller.begin()
     for time_s in (0.0, 0.1):
-        steering.step(Observation(time_s, view, state), Target(view, [], None, state))
+        steering.step(Observation(time_s, view, state), Target(view, [], None, controller.model.habits.highest))

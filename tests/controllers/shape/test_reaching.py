@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -90,3 +92,31 @@ def test_the_papers_drawings_work_on_the_demo_rig_as_they_are(shared_data, stage
         reached = stage.reach(local_ik, local_ik.read_target(drawing), 4).ticks[-1].view
         overlaps.append(overlap(drawing, reached, read_picture(folder / "background.png")))
     assert np.mean(overlaps) > 0.56
+
+
+COMPILED_DURING_A_RUN = """
+import gc
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+from shapepilot.controllers.bench import disturbances
+from shapepilot.controllers.bench.stage import Stage
+from shapepilot.controllers.shape.methods import load_controller
+from shapepilot.hardware.rig import open_rig
+
+def versions():
+    kernels = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
+    return {(kernel.__name__, types) for kernel in kernels for types in kernel.signatures}
+
+stage, controller = Stage(open_rig()), load_controller(open_rig())
+pose = stage.pose(np.array([2.0, 0, 0, 0, 2, 0]))
+target, before = controller.read_target(pose.view), versions()
+for spoil in (None, disturbances.moved_camera(9, 1, 4), disturbances.boxed(pose.line, 0.3, 0.3, 8), np.zeros_like):
+    stage.reach(controller, target, 2, spoil, stiffness=0.5)
+print(len(before), versions() - before)
+"""
+
+
+def test_nothing_is_left_to_compile_once_the_arm_is_under_pressure():
+    loaded, late = subprocess.check_output([sys.executable, "-c", COMPILED_DURING_A_RUN], text=True).split(maxsplit=1)
+    assert int(loaded) > 5
+    assert late.strip() == "set()"
