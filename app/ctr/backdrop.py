@@ -78,13 +78,25 @@ def obstacle_colour(obstacle: Obstacle) -> str:
 
 
 def paint_obstacles(brush: Brush, camera: Camera, obstacles: Sequence[Obstacle]) -> None:
-    """See-through, so that the robot is never hidden."""
+    """See-through, so that the robot is never quite hidden."""
     for inside in (True, False):
         if meshes := [each for each in obstacles if isinstance(each, Mesh) and each.inside == inside]:
             _paint_meshes(brush, camera, meshes)
     rounded = [each for each in obstacles if not isinstance(each, Mesh)]
     for obstacle in sorted(rounded, key=lambda each: each.ends.sum(axis=0) @ camera.axes[2]):
         _paint_rounded(brush, camera, obstacle)
+
+
+def paint_covers(brush: Brush, camera: Camera, obstacles: Sequence[Obstacle], backbone: np.ndarray) -> None:
+    """Paints again each sphere and capsule that the backbone passes behind, so that it is not seen to go through."""
+    seen = camera.project(backbone)
+    for obstacle in obstacles:
+        if isinstance(obstacle, Mesh) or obstacle.inside:
+            continue
+        apart = (camera.project(np.linspace(*obstacle.ends, 12))[:, None] - seen).reshape(-1, 3)
+        nearest = apart[np.hypot(apart[:, 0], apart[:, 1]).argmin()]
+        if nearest[2] > 0 and np.hypot(*nearest[:2]) < obstacle.radius_mm * camera.zoom + 3:
+            _paint_rounded(brush, camera, obstacle)
 
 
 def _paint_rounded(brush: Brush, camera: Camera, obstacle: Sphere | Capsule) -> None:

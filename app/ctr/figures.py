@@ -34,8 +34,10 @@ def paint_ghosts(brush: Brush, camera: Camera, choices: Choices, hovered: int | 
             brush.line(curve, tinted(colour, opacity if clear else 0.7 * opacity), dashed=not clear)
 
 
-def paint_robot(brush: Brush, camera: Camera, mechanics: Mechanics, joints: np.ndarray, floor: np.ndarray) -> None:
-    """Lengths and diameters are to scale, inside a halo of each tube's colour."""
+def paint_robot(
+    brush: Brush, camera: Camera, mechanics: Mechanics, joints: np.ndarray, floor: np.ndarray
+) -> np.ndarray:
+    """Lengths and diameters are to scale, inside a halo of each tube's colour. Returns the backbone."""
     colours, shapes = theme.colours, mechanics.solve(joints, points=_POINTS)
     backbone, ends = shapes.backbone[0], np.append(mechanics.tube_ends_mm(joints), 0)
     shadow = backbone.copy()
@@ -53,6 +55,7 @@ def paint_robot(brush: Brush, camera: Camera, mechanics: Mechanics, joints: np.n
             brush.line(curve, tinted(tube_colour(number), 0.3), width + _HALO_PX)
             brush.line(curve, tube_colour(number), width)
     brush.dot(camera.project(shapes.tip[0, :3, 3]), 3.0, tube_colour(0))
+    return backbone
 
 
 def paint_path(brush: Brush, camera: Camera, scene: Scene, trajectory: Trajectory | None) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QSizePolicy
 
 from shapepilot.app.ctr.fields import Number, Part, Rows, Triple
 from shapepilot.app.window.widgets import button, choose_path, column, form, label, row, tool
@@ -44,6 +44,7 @@ class ObstacleTab(Part):
         )
         self.fields["scale"] = label("Scale", "muted"), Number(self.edit(partial(self._set, "scale")), 1e-4, decimals=4)
         self._editor = Part(session)
+        self._editor.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         points = column(*(widget for key in _POINTS for widget in self.fields[key]), gap=4)
         self._editor.lay_out(
             row(self.name, self.remove), points, row(*self.fields["radius_mm"], *self.fields["scale"]), self.inside

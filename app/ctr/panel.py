@@ -1,5 +1,6 @@
 """The CTR planner's page. It shows at once, and fills in when the solver has loaded."""
 
+import gc
 import importlib
 import time
 from collections.abc import Iterator
@@ -62,6 +63,7 @@ class CtrPanel(QWidget):
             return
         from shapepilot.app.ctr.desk import Desk
 
+        gc.freeze()  # or each full collection would walk the solver's libraries, and pause the window
         yield
         desk = Desk(self._loading.result)
         self._layers.addWidget(desk)

@@ -49,7 +49,7 @@ class SolutionTable(Part):
 
     def resizeEvent(self, event: object) -> None:
         shares = np.array([1.5, *[0.95] * 2 * self._tubes, *_WIDTHS])
-        for place, width in enumerate(shares * max((self.width() - 42) / shares.sum(), 58)):
+        for place, width in enumerate(shares * max((self.width() - 42) / shares.sum(), 67)):
             self.rows.setColumnWidth(place, int(width))
 
     def _pick(self, row: int) -> None:

@@ -104,7 +104,9 @@ class View(QWidget):
                 figures.paint_ghosts(brush, camera, session.answer.choices, self._hovered_ghost)
             if self.path_mode:
                 figures.paint_path(brush, camera, session.scene, session.trajectory)
-            figures.paint_robot(brush, camera, self._equipment.mechanics, self.joints, camera.floor(self._bounds))
+            floor = camera.floor(self._bounds)
+            backbone = figures.paint_robot(brush, camera, self._equipment.mechanics, self.joints, floor)
+            backdrop.paint_covers(brush, camera, session.scene.obstacles[: handles.MOST_HANDLES], backbone)
             for handle in reversed(self.handles()):
                 same = lit is not None and (lit.role, lit.index) == (handle.role, handle.index)
                 figures.paint_handle(brush, camera, handle, session.scene, same)

@@ -88,9 +88,11 @@ def for_each(
     for row in np.flatnonzero(~(solutions.reached & clear)):
         if objection := clearance.objection(targets.frames[owners[row], : targets.positions, :3, 3]):
             complaints.append(f"{name(owners[row])} {objection}.")
-    complaints[5:] = [f"So are {len(complaints) - 5} more."] * (len(complaints) > 5)
-    if not clear.all():
-        complaints.append(f"{name(owners[clear.argmin()])} has no clear pose at all: see clearance_mm before driving.")
+    complaints[5:] = [f"There are {len(complaints) - 5} more like these."] * (len(complaints) > 5)
+    if clearance.at_the_exit:
+        complaints.append(f"The robot's exit {clearance.at_the_exit}, so no pose is clear.")
+    elif not clear.all():
+        complaints.append(f"{name(owners[clear.argmin()])} got no clear pose: see clearance_mm before driving.")
     return Answers(solutions, owners, solutions.reached & clear, room, " ".join(complaints))
 
 

@@ -21,7 +21,7 @@ _SLACKS_MM = (0.5, 0.15, 0.05, 0.05)  # beyond the margin, for each round of the
 _ROOMY_MM = 5.0  # what ranking by clearance pushes for
 _EXACT_MM = 0.001  # misses under this count as equal
 _STAY_WEIGHT = 0.3
-_RETREAT_WEIGHT = 30.0  # makes the obstacles outweigh the target
+_RETREAT_WEIGHTS = (1.0, 15.0, 200.0)  # in the end the obstacles outweigh even a distant target
 
 
 class Rank(StrEnum):
@@ -117,6 +117,9 @@ class _Search:
         limits, rng = self._planner.limits, np.random.default_rng(0)
         stayed = self._refined(self._near[None], StayNear(self._near, _STAY_WEIGHT))
         starts = np.vstack([stayed, self.samples])
+        if self._clearance.at_the_exit:  # nothing can be clear
+            self._keep(self._refined(starts[:8]))
+            return
         if self._clearance.objection(self._target.frames[0, : self._target.positions, :3, 3]):
             thorough = False
         for attempt, slack in enumerate(_SLACKS_MM if thorough else _SLACKS_MM[1:2]):
@@ -139,12 +142,10 @@ class _Search:
                     break
         if self._clearance.obstacles:
             starts = np.vstack([self._near, self._least_blocked(8 if thorough else 2)])
-            starts = self._refined(starts, KeepClear(self._clearance, _SLACKS_MM[1]))
-            self._keep(
-                np.vstack(
-                    [self._near, self._refined(starts, KeepClear(self._clearance, _SLACKS_MM[1], _RETREAT_WEIGHT))]
-                )
-            )
+            for weight in _RETREAT_WEIGHTS:
+                starts = self._refined(starts, KeepClear(self._clearance, _SLACKS_MM[1], weight))
+                self._keep(starts)
+            self._keep(self._near[None])
 
     def judged(self, joints: np.ndarray) -> Choices:
         clearance, limits = self._clearance, self._planner.limits

@@ -12,7 +12,7 @@ from shapepilot.controllers.ctr.scene import Scene, make_obstacle
 from shapepilot.models.ctr.obstacles import Capsule, Mesh
 from shapepilot.models.ctr.targets import Targets
 
-MOST_WAYPOINTS = 40  # a denser path is edited as numbers
+MOST_HANDLES = 40  # more waypoints or obstacles than this are edited as numbers
 _AXES = ((2, 1.0), (0, 0.6))  # the tangent aims a frame, and the shorter x axis rolls it
 Edit = dict[str, Any]
 
@@ -44,7 +44,7 @@ def target_handles(target: Targets, arm_mm: float) -> Iterator[Handle]:
 
 
 def waypoint_handles(path: Targets | None) -> Iterator[Handle]:
-    for row in range(len(path) if path and len(path) <= MOST_WAYPOINTS else 0):
+    for row in range(len(path) if path and len(path) <= MOST_HANDLES else 0):
         assert path
         yield Handle("waypoint", row, path.frames[row, 0, :3, 3], partial(_shifted, "path", path, row, 0))
 
@@ -54,7 +54,7 @@ def obstacle_handles(scene: Scene) -> Iterator[Handle]:
         obstacle = scene.obstacles[index]
         return edited(scene, index, **{key: tuple(getattr(obstacle, key) + (to - start)) for key in keys})
 
-    for index, obstacle in enumerate(scene.obstacles):
+    for index, obstacle in enumerate(scene.obstacles if len(scene.obstacles) <= MOST_HANDLES else ()):
         if isinstance(obstacle, Mesh):
             places = {("position_mm",): obstacle.placed(obstacle.surface.bounds.mean(axis=0))}
         elif isinstance(obstacle, Capsule):

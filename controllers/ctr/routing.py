@@ -10,7 +10,7 @@ from shapepilot.controllers.ctr.refine import refine
 from shapepilot.controllers.ctr.safety_terms import PROBE_POINTS, KeepClear, KeepStable
 from shapepilot.controllers.ctr.solutions import distinct_rows, judge
 from shapepilot.controllers.ctr.sweep import first_incident
-from shapepilot.controllers.ctr.terms import JOINT_STEP, Reach, Term
+from shapepilot.controllers.ctr.terms import JOINT_STEP, Reach, Term, motion
 from shapepilot.models.ctr.clearance import Clearance
 from shapepilot.models.ctr.limits import joint_difference
 from shapepilot.models.ctr.targets import Targets
@@ -21,6 +21,7 @@ _SWERVE_COST = 2.0
 _MISS_COST = 100.0  # for each mm of a solution's miss, in squared JOINT_STEPs
 _BARRED_COST = 300.0
 _REROUTES = 40
+_ALIKE_STEPS = 4.0
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class _Layer:
 
     def steps_to(self, other: "_Layer") -> np.ndarray:
         return joint_difference(other.joints, self.joints[:, None]) / np.tile(JOINT_STEP, self.windup.shape[1])
+
+    def likeness(self, row: int) -> np.ndarray:
+        return np.exp(-((motion(self.joints, self.joints[row]) / _ALIKE_STEPS) ** 2))
 
     def moves_to(self, other: "_Layer") -> np.ndarray:
         """The cost of every step from here to there. A snap is a small motion with a large change of windup."""
@@ -104,6 +108,8 @@ def route(
         seen |= steps
         for key, here, there in barred:
             moves[key][here, there] += _BARRED_COST
+            alike = np.outer(layers[key].likeness(here), layers[key + 1].likeness(there))
+            moves[key] += _BARRED_COST / 10 * alike  # or the next chain would differ too little to pass
         if not barred:
             break
     return joints

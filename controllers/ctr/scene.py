@@ -17,7 +17,7 @@ from shapepilot.models.ctr.targets import Kind, Targets
 from shapepilot.models.errors import DataError
 
 MARGIN_MM = 1.0
-MAX_OBSTACLES = 1000
+MAX_OBSTACLES = 200
 _OBSTACLE: TypeAdapter[Obstacle] = TypeAdapter(Obstacle)
 
 

@@ -1,4 +1,7 @@
-"""The measurements behind the figures for obstacles and paths. Every case is made from a known answer."""
+"""The measurements behind the figures for obstacles and paths. Every case is made from a known answer.
+
+Times are the processor's, on one core, so other programs do not disturb them.
+"""
 
 import tempfile
 import time
@@ -35,9 +38,9 @@ def scene_figures(robot: Robot, kind: Kind, count: int, seed: int = SEED) -> Fig
     planner, fine = Planner(robot), Mechanics(robot, FULL_ACCURACY_RAD)
     solved, spare, seconds = 0, [], []
     for clearance, target in islice(blocked_scenes(planner, kind, np.random.default_rng(seed)), count):
-        start = time.perf_counter()
+        start = time.process_time()
         found = choose(planner, clearance, target)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
         mm, degrees = target.errors(fine.solve(found.solutions.joints[0]).frames)
         solved += bool(found.good[0] and mm[0] <= 0.1 and degrees[0] <= 0.5)
         called_clear = np.flatnonzero(found.clear)
@@ -63,12 +66,12 @@ def path_figures(robot: Robot, kind: Kind, count: int, obstacles: int = 0, seed:
         shapes = fine.solve(original, points=100)
         around = _obstacles_round(fine, dense_check.substeps(original, 3), obstacles, rng) if obstacles else []
         clearance, waypoints = Clearance(Mechanics(robot), around, MARGIN_MM), Targets(kind, shapes.frames)
-        start = time.perf_counter()
+        start = time.process_time()
         found = follow(planner, clearance, waypoints)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
         if not found.fault:
             errors.append(waypoints.errors(fine.solve(found.joints).frames)[0].max())
-            ratios.append((_largest_steps(found.joints) / _largest_steps(original)).max())
+            ratios.append(_largest_steps(found.joints) / _largest_steps(original))
             unsafe += bool(robot.limits.free.any() and dense_check.snaps(fine, found.joints))
             unsafe += bool(
                 around
@@ -78,7 +81,8 @@ def path_figures(robot: Robot, kind: Kind, count: int, obstacles: int = 0, seed:
         "paths": count,
         "followed": int((np.array(errors) <= 0.1).sum()),
         "worst mm": max(errors, default=np.nan),
-        "worst step ratio": max(ratios, default=np.nan),
+        "worst step ratio": max((ratio[0] for ratio in ratios), default=np.nan),
+        "for turns or slides alone": max((ratio[1:].max() for ratio in ratios), default=np.nan),
         "unsafe": unsafe,
         "s, median": float(np.median(seconds)),
         "s, worst": max(seconds),

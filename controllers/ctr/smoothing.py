@@ -12,6 +12,7 @@ from shapepilot.models.ctr.kinematics import Kinematics
 _DAMPING = 0.5  # for each row, as a multiple of its cost, as in refining
 _LONGEST_STEP = 0.25  # in the unit box
 _HELD = 1e12
+_CENTRING = 4.0  # a light pull to the middle of each range, or the least motion would ride on the limits
 _HURRY = (0.3, 6.0)  # fast steps are pulled on harder, within these factors, which evens out the speed
 # The turn that weighs as much as a JOINT_STEP's slide grows with the range, so that both kinds share the work.
 _TURN_SHARE, _TURN_STEPS = 0.05, np.radians((6.0, 15.0))
@@ -50,6 +51,8 @@ class Smoother:
         turn = np.clip((limits.upper - limits.lower)[::2].mean() * _TURN_SHARE, *_TURN_STEPS)
         scaled = limits.scale / np.tile((turn, JOINT_STEP[1]), limits.tubes)
         self._metric = scaled @ scaled.T
+        shares = (np.append(spans, 0) + np.append(0, spans)) / 2 / max(spans.sum(), 1) ** 2
+        self._centring = _CENTRING * tension * np.outer(shares, self._metric.diagonal() * ~limits.free)
 
     @property
     def joints(self) -> np.ndarray:
@@ -63,7 +66,9 @@ class Smoother:
         self._hurry += (np.clip(squared * len(squared) / squared.sum(), *_HURRY) - self._hurry) / 2
         springs = self._tension * self._hurry * self._spans
         self._roughness = self._bending + self._speed.T @ self._speed.multiply(springs[:, None])
-        self._step(squares, slopes + stiffness * (self._roughness @ self._unit) @ self._metric, stiffness)
+        squares += stiffness * self._centring[..., None] * np.eye(len(self._metric))
+        pulls = (self._roughness @ self._unit) @ self._metric + self._centring * self._unit
+        self._step(squares, slopes + stiffness * pulls, stiffness)
 
     def polish(self, stiffness: float, enough: float) -> bool:
         """One step on the terms alone, by a correction that is itself smooth. True if no row's cost needed it."""

@@ -132,6 +132,8 @@ class Trial:
     def _objection(self, planner: Planner, row: int) -> str:
         """What is wrong with a waypoint by itself."""
         target = self._waypoints[row]
+        if self._clearance.at_the_exit:
+            return f"cannot be reached, since the robot's exit {self._clearance.at_the_exit}."
         if objection := self._clearance.objection(target.frames[0, : target.positions, :3, 3]):
             return f"{objection}."
         found = choose(planner, self._clearance, target, near=self.found.joints[row], candidates=16)

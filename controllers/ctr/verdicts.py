@@ -9,6 +9,8 @@ from shapepilot.controllers.ctr.sweep import Hazard
 def on_target(session: Session) -> tuple[str, str]:
     if not (answer := session.answer):
         return "Planning…", "plain"
+    if session.clearance.at_the_exit:
+        return f"The robot's exit {session.clearance.at_the_exit}.", "bad"
     if answer.objection:
         return f"The target {answer.objection}.", "bad"
     choices, row = answer.choices, session.picked

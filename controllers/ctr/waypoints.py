@@ -20,7 +20,7 @@ def subdivided(waypoints: Targets, step_mm: float) -> tuple[Targets, np.ndarray]
     if len(waypoints) < 2:
         return waypoints, np.zeros(len(waypoints))
     pieces = np.maximum(np.ceil(chords_mm(waypoints) / step_mm - 1e-9), 1)
-    if pieces.sum() >= MAX_WAYPOINTS:
+    if not pieces.sum() < MAX_WAYPOINTS:
         raise DataError(
             f"Steps of {step_mm:g} mm make over {MAX_WAYPOINTS:,} waypoints: shorten the path, or step more."
         )

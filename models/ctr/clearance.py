@@ -1,6 +1,7 @@
 """How far the tubes' outer surface is from the obstacles, along the whole backbone and not only at sampled points."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,8 @@ _SAG_MM = 0.004  # how far the backbone may stray from the chords between its po
 _TOLERANCE_MM = 0.004
 _SPLITS = np.linspace(0, 1, 5)
 _ROUNDS = 4
+_SCOUT_REACHES_MM = (6.0, 20.0, np.inf)  # a wide search of a large mesh is slow
+_NEARBY_MM = 10.0
 _ROWS_AT_ONCE = 1024
 _SCOUTS = 12  # every so many points are measured first, to cap the search for the rest
 
@@ -47,13 +50,17 @@ class Clearance:
         ends = self.mechanics.tube_ends_mm(joints)
         owners, arcs, chains = np.arange(len(joints)), ends[:, :1] * np.linspace(0, 1, backbone.shape[1]), backbone
         spare = self.radii_mm[-1] + ends[:, 0].max() / (backbone.shape[1] - 1)
-        least = np.minimum(gaps(self.obstacles, backbone[:, ::-_SCOUTS], cap_mm + spare)[..., 0].min(axis=1), cap_mm)
+        least, far = np.empty(len(joints)), owners
+        for reach in np.minimum(_SCOUT_REACHES_MM, cap_mm):
+            least[far] = gaps(self.obstacles, backbone[far, ::-_SCOUTS], reach)[..., 0].min(axis=1)
+            if not len(far := far[least[far] >= reach]):
+                break
         for _ in range(_ROUNDS):
             gap = gaps(self.obstacles, chains, least[owners, None] + spare)[..., 0]
             radius = self.radius_mm(ends[owners], arcs)
             np.minimum.at(least, owners, (gap - radius).min(axis=1))
             bounds = least_between(np.minimum(gap[:, 1:], gap[:, :-1]), np.diff(arcs)) - radius[:, :-1]
-            rows, pieces = np.nonzero(bounds < least[owners, None] - _TOLERANCE_MM)
+            rows, pieces = np.nonzero((bounds < least[owners, None] - _TOLERANCE_MM) & (least[owners, None] > -spare))
             owners, bounds = owners[rows], bounds[rows, pieces]
             if not len(rows):
                 break
@@ -73,8 +80,13 @@ class Clearance:
         )
 
     def culprit(self, points: np.ndarray) -> str:
-        """The name of the obstacle that is nearest to any of the points."""
+        """The name of the obstacle that one of these points is in or near."""
         return title(self.obstacles, self._nearest(points))
+
+    @cached_property
+    def at_the_exit(self) -> str:
+        """An `objection` to the one point that every shape has."""
+        return self.objection(self.mechanics.base[None, :3, 3])
 
     def objection(self, points: np.ndarray, touching: bool = False) -> str:
         """Why no tube can end at one of these points, as in 'is inside "liver"', or nothing.
@@ -83,8 +95,8 @@ class Clearance:
         """
         if not self.obstacles:
             return ""
-        gap = gaps(self.obstacles, points)[..., 0].min()
-        if gap >= (0 if touching else self.margin_mm + self.radii_mm[0]):
+        needed = 0.0 if touching else self.margin_mm + self.radii_mm[0]
+        if (gap := gaps(self.obstacles, points, needed + 1)[..., 0].min()) >= needed:
             return ""
         name = self.culprit(points)
         if gap >= 0:
@@ -93,4 +105,5 @@ class Clearance:
         return f"is outside {name}, which the robot must stay inside" if inside else f"is inside {name}"
 
     def _nearest(self, points: np.ndarray) -> int:
-        return int(np.argmin([gaps([obstacle], points)[..., 0].min() for obstacle in self.obstacles]))
+        cap = self.margin_mm + _NEARBY_MM
+        return int(np.argmin([gaps([obstacle], points, cap)[..., 0].min() for obstacle in self.obstacles]))

@@ -4,16 +4,18 @@ A `field` is (points, 4): the gap to the nearest forbidden place, and the direct
 kernel lowers the field where its shape is nearer, so the field's first value also caps the search. `side` is 1 to
 keep out of the shape, and -1 to stay inside it.
 
-Mesh libraries answer this a thousand times slower or hold the interpreter lock, which would freeze the window.
+trimesh's own queries are far too slow for a planner's inner loop; the tests check these against them.
 """
 
 import math
 
 import numpy as np
 
-from shapepilot.models.ctr.compiling import compiled, inlined
+from shapepilot.models.ctr.compiling import compiled, inlined, internal
 
 Vector = tuple[float, float, float]
+# Deep in a forbidden place nearly every triangle is as near as the next, and the exact depth does not matter.
+_MANY_CORNERS, _ROUGH_SHARE = 30_000, 0.8
 _RAY_NUDGE = (math.pi * 1e-8, math.e * 1e-8)  # so that a ray from a round number meets no edge
 
 
@@ -37,19 +39,19 @@ def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@compiled
+@internal
 def _cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@compiled
+@internal
 def _from_segment(point: Vector, a: Vector, b: Vector) -> Vector:
     """From the segment's nearest place to the point."""
     along, away = _less(b, a), _less(point, a)
     return _less(away, _times(along, min(max(_dot(away, along) / (_dot(along, along) + 1e-30), 0.0), 1.0)))
 
 
-@compiled
+@internal
 def _from_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> Vector:
     normal = _cross(_less(b, a), _less(c, a))
     nearest, least = (0.0, 0.0, 0.0), math.inf
@@ -61,7 +63,7 @@ def _from_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> Vector:
     return nearest if least < math.inf else _times(normal, _dot(_less(point, a), normal) / _dot(normal, normal))
 
 
-@compiled
+@internal
 def _lower(field: np.ndarray, row: int, gap: float, away: Vector, sign: float) -> None:
     if gap < field[row, 0]:
         field[row, 0] = gap
@@ -75,7 +77,7 @@ def lower_to_capsule(points: np.ndarray, ends: np.ndarray, radius: float, side: 
         _lower(field, row, side * (math.sqrt(_dot(away, away)) - radius), away, side)
 
 
-@compiled
+@internal
 def _box_square(boxes: np.ndarray, node: int, point: Vector) -> float:
     square = 0.0
     for axis in range(3):
@@ -83,7 +85,7 @@ def _box_square(boxes: np.ndarray, node: int, point: Vector) -> float:
     return square
 
 
-@compiled
+@internal
 def _encloses(corners: np.ndarray, boxes: np.ndarray, stack: np.ndarray, point: Vector) -> bool:
     """Whether a ray along x crosses the surface an odd number of times, which holds however the faces are wound."""
     leaves = len(boxes) // 2
@@ -117,16 +119,18 @@ def _has_area(a: Vector, b: Vector) -> bool:
     return a[0] != b[0] or a[1] != b[1] or a[2] != b[2]
 
 
-@compiled
-def _from_mesh(corners: np.ndarray, boxes: np.ndarray, stack: np.ndarray, point: Vector, away: Vector) -> Vector:
-    """From the surface's nearest place to the point, or `away` if that is shorter."""
+@internal
+def _from_mesh(
+    corners: np.ndarray, boxes: np.ndarray, stack: np.ndarray, point: Vector, away: Vector, share: float
+) -> Vector:
+    """From the surface to the point, or `away` if that is shorter. Nothing is nearer than `share` of it."""
     leaves = len(boxes) // 2
     size = len(corners) // leaves
     least, depth, stack[0] = _dot(away, away), 1, 1
     while depth:
         depth -= 1
         node = stack[depth]
-        if _box_square(boxes, node, point) >= least:
+        if _box_square(boxes, node, point) >= share * share * least:
             continue
         if node < leaves:
             nearer = 2 * node + (_box_square(boxes, 2 * node + 1, point) < _box_square(boxes, 2 * node, point))
@@ -145,12 +149,14 @@ def lower_to_mesh(points: np.ndarray, corners: np.ndarray, boxes: np.ndarray, si
     """`corners` and `boxes` are a `Surface`'s. With `side` 0 it is a thin wall. Fastest for points in a chain."""
     stack = np.empty(64, np.int64)
     last, reach, sign = (0.0, 0.0, 0.0), 0.0, 1.0
+    rough = _ROUGH_SHARE if len(corners) > _MANY_CORNERS else 1.0
     for row in range(len(points)):
         point = _at(points, row)
         step = _less(point, last)
         if side and _dot(step, step) >= reach * reach:  # any nearer, and the surface cannot lie between them
             sign = -side if _encloses(corners, boxes, stack, point) else side
-        cap = min(max(field[row, 0], 0.0), 1e9) if sign > 0 else 1e9
-        away = _from_mesh(corners, boxes, stack, point, (cap * (1 + 1e-9), 0.0, 0.0))
-        last, reach = point, math.sqrt(_dot(away, away))
-        _lower(field, row, sign * reach, away, sign)
+        cap, share = (min(max(field[row, 0], 0.0), 1e9), 1.0) if sign > 0 else (1e9, rough)
+        away = _from_mesh(corners, boxes, stack, point, (cap * (1 + 1e-9), 0.0, 0.0), share)
+        gap = sign * math.sqrt(_dot(away, away))
+        last, reach = point, share * abs(gap)
+        _lower(field, row, gap, away, sign)

@@ -56,3 +56,9 @@ def test_scatter_is_what_random_joint_errors_give():
     errors = np.random.default_rng(0).normal(0, np.tile(JOINT_ERROR, 3), (4000, 6))
     shifts = MECHANICS.frames(found.joints + errors)[:, 0, :3, 3] - found.shapes.tip[0, :3, 3]
     assert scatter_mm(MECHANICS, found)[0] == pytest.approx(np.sqrt((shifts**2).sum(axis=1).mean()), rel=0.05)
+
+
+def test_a_distant_target_draws_the_robot_up_to_the_wall():
+    cavity = Capsule(from_mm=(0, 0, 0), to_mm=(0, -45, 125), radius_mm=35, inside=True)
+    found = choose(PLANNER, Clearance(MECHANICS, [cavity], 1.0), Targets.tip([0, 0, 500]))
+    assert 1 <= found.clearance_mm[0] < 2 and found.solutions.error_mm[0] < 360

@@ -108,3 +108,12 @@ def test_a_tube_that_turns_freely_goes_on_round_without_a_jump():
 def test_too_many_steps_are_refused():
     with pytest.raises(DataError, match="20,000 waypoints"):
         follow(PLANNER, OPEN, Targets.tip(LINE), step_mm=0.001)
+
+
+def test_two_distant_waypoints_are_joined_round_an_obstacle_between_them():
+    ends = Targets.tip(LINE[[0, -1]])
+    halfway = MECHANICS.solve(follow(PLANNER, OPEN, ends).joints.mean(axis=0), points=11).backbone[0, 7]
+    bead = Sphere(centre_mm=tuple(halfway), radius_mm=0.5)
+    found = follow(PLANNER, Clearance(MECHANICS, [bead], 0.2), ends)
+    assert found.followed.all()
+    assert dense_check.dense_clearance_mm(ROBOT, [bead], dense_check.substeps(found.joints, 200)) >= 0.2
