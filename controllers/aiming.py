@@ -183,7 +183,7 @@ class Aiming:
 
         try:
             keep_out = resolver.keep_out(zones)
-            problem = "" if resolver.rests_clear(keep_out, self.pilot.rig.limits.rest) else RESTS_IN_A_ZONE
+            problem = "" if resolver.rests_clear(keep_out) else RESTS_IN_A_ZONE
         except Exception as error:
             keep_out, problem = None, explain(error)
             if self.reaching:

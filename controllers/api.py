@@ -97,7 +97,7 @@ class Arm:
     def keep_out(self, *zones: Zone) -> None:
         """Put these zones in place of those in force. They bind until the arm is back at rest."""
         keep_out = self._resolver.keep_out(zones)
-        if not self._resolver.rests_clear(keep_out, self._rig.limits.rest):
+        if not self._resolver.rests_clear(keep_out):
             raise RigError(RESTS_IN_A_ZONE)
         self._zones, self._player.keep_out = zones, keep_out
 

@@ -46,6 +46,7 @@ class Controller(ABC):
         self.template, self.pale_arm = scene.template, scene.pale_arm
         self.arm_width_px, self.base_px = 2 * scene.radius, (float(scene.base[0]), float(scene.base[1]))
         self.bounds = scale.share(rig.limits.minimum), scale.share(rig.limits.maximum)
+        self.rest = scale.share(rig.limits.rest)
         self._view = rig.settings.view
 
     def read_target(self, picture: np.ndarray, frame_size: tuple[int, int] | None = None) -> Target:

@@ -1,5 +1,6 @@
 """Taking the arm to a state by a route round the keep-out zones, no faster than its clearance allows."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,13 +11,19 @@ from shapepilot.models.shape.arm_model import ArmModel
 from shapepilot.models.shape.roadmap import ROOMY_PX, TIGHT_PX, KeepOut, farthest_px
 from shapepilot.models.shape.zones import MARGIN_PX
 
-LEAST_PX = 0.8  # no command is sent that is predicted to leave less
+LEAST_PX = 1.0  # no command is sent that is predicted to leave less
 DOUBT = 0.3  # a predicted motion may be wrong by this share of its length
-CREEP_PX = 1.5  # the motion that one command may ask for when there is no room to spare
+# A tip that points at the camera hardly moves in the picture, and is then predicted worst. So a change of state
+# counts as motion too, at this much for a whole range.
+UNSEEN_PX = 50.0
+VENTING_PX = 8.0  # the room that is enough for a fall of any length
+CREEP_PX = 2.0  # the motion that one command may ask for when there is no room to spare
 STRIDE_PX = 22.0  # and the most that it ever may
 ASTRAY = 0.06  # how far a saturated channel may fall behind the others, as a share of its range
 PATIENCE_S = 1.5  # without progress, before a new route is planned
 REPLAN_S = 0.5  # the least time between two routes to a moving target
+ALARM_PX = 0.6  # with less room than this the model has been proved wrong, and the arm goes back the way it came
+CRUMB = 0.02  # of a channel's range, between the states that it remembers for that
 _SHARES = 0.7 ** np.arange(9)
 _CHECKS = 4
 
@@ -40,20 +47,39 @@ class Detour:
         self.keep_out, self._model, self._limits = keep_out, model, limits
         self.vias: list[np.ndarray] = []
         self.setbacks = 0  # how often the arm has stuck on its way to this target
+        self.diverted = False  # the route ends elsewhere than was asked
         self._planned_s = self._progressed_s = -np.inf
         self._nearest_px = np.inf
+        self._trail: deque[np.ndarray] = deque(maxlen=200)  # of the actuators' states, where there was room
+        self._retreating = self._retreated = False
+
+    def retreat(self, belief: Belief, lead_s: float) -> np.ndarray | None:
+        """A command back along the trail, if the arm has come too near. It does not rest on the model's slopes."""
+        trail, state = self._trail, belief.memory[:, 0]
+        room = self.keep_out.zones.clearance(self._discs(belief, belief.state[None]))[0]
+        if room >= TIGHT_PX + 0.2:
+            self._retreated, self._retreating = self._retreating, False
+            if not trail or np.abs(state - trail[-1]).max() > CRUMB:
+                trail.append(state.copy())
+        self._retreating = self._retreating or room < ALARM_PX
+        while self._retreating and trail and np.abs(state - trail[-1]).max() < 2 * CRUMB:
+            trail.pop()
+        if not (self._retreating and trail):
+            self._retreating = False
+            return None
+        return self._command_for(belief, trail[-1] + belief.offset, lead_s)
 
     def plan(self, belief: Belief, goal: np.ndarray, terms: Sequence[ik.Term]) -> np.ndarray:
         """Lay a route, and return where it ends."""
         *self.vias, end = self.keep_out.route(belief.state, goal, terms)
         self._planned_s = self._progressed_s = belief.time_s
-        self._nearest_px = np.inf
+        self._nearest_px, self.diverted = np.inf, not np.array_equal(end, goal)
         return end
 
     def follow(self, belief: Belief, old: np.ndarray, new: np.ndarray, terms: Sequence[ik.Term]) -> np.ndarray:
         """The goal has moved a little: keep the route if it still serves. Returns where it ends."""
         if self.keep_out.is_open(self.vias[-1] if self.vias else belief.state, new, TIGHT_PX):
-            self._nearest_px = self._nearest_px if self.vias else np.inf
+            self._nearest_px, self.diverted = self._nearest_px if self.vias else np.inf, False
             return new
         return old if belief.time_s - self._planned_s < REPLAN_S else self.plan(belief, new, terms)
 
@@ -61,7 +87,8 @@ class Detour:
         gap_px = self._gap_px(belief.state, self.vias[0] if self.vias else goal)
         if gap_px < self._nearest_px - 0.5 or (not self.vias and gap_px < 2 * MARGIN_PX):
             self._nearest_px, self._progressed_s = gap_px, belief.time_s
-        return belief.time_s - self._progressed_s > PATIENCE_S
+        retreated, self._retreated = self._retreated, False
+        return retreated or belief.time_s - self._progressed_s > PATIENCE_S
 
     def is_pressing(self, discs: np.ndarray) -> bool:
         return bool(self.keep_out.zones.clearance(discs) < MARGIN_PX + 0.5)
@@ -75,26 +102,29 @@ class Detour:
         aim = np.clip(self.vias[0], *bounds) if self.vias else goal
         discs = self._discs(belief, now[None])[0]
         least = np.minimum(zones.clearances(discs) - 0.05, LEAST_PX)
+        # Too near already, a move must end with more room, or the arm could inch its way in.
+        least_at_end = np.minimum(least + 0.25, LEAST_PX)
         longest = min(1.0, pace * STRIDE_PX / (self._gap_px(now, aim) + 1e-9))
         for share in longest * _SHARES:
             wanted = self._eased(belief, now + share * (aim - now), bounds)
             command = self._command_for(belief, wanted, lead_s)
             states = self._future(belief, command, lead_s / _CHECKS, _CHECKS)
             shapes = self._discs(belief, states)
-            room, moved = zones.clearances(shapes), np.linalg.norm((shapes - discs)[:, 1:, :2], axis=-1)
+            room, moved = zones.clearances(shapes), _motion_px(shapes - discs, states - now)
             in_step = np.abs(states[-1] - wanted).max() < ASTRAY or room.min() > 2 * ROOMY_PX
-            if in_step and (room >= least).all() and (moved <= CREEP_PX + (room - LEAST_PX).clip(0) / DOUBT).all():
+            clear = (room >= least).all() and (room[-1] >= least_at_end).all()
+            if in_step and clear and (moved <= CREEP_PX + (room - LEAST_PX).clip(0) / DOUBT).all():
                 return command
         back = self._eased(belief, now, bounds) - now
         return self._command_for(belief, now + back / max(1, self._gap_px(now, now + back) / CREEP_PX), lead_s)
 
-    def may_vent(self, belief: Belief, rest: np.ndarray) -> bool:
-        """Whether the arm would fall back to rest well clear of the zones, or as clear as it is at rest."""
+    def may_vent(self, belief: Belief, rest: np.ndarray, surely: bool) -> bool:
+        """Whether the arm would fall back to rest clear of the zones: `surely`, or just as predicted."""
         states = self._future(belief, rest, self._model.dynamics.slowest_s / 12, 48)
-        shapes = self._discs(belief, np.vstack([belief.state, states]))
-        room = self.keep_out.zones.clearance(shapes)
-        doubt = np.minimum(LEAST_PX + DOUBT * farthest_px(shapes, shapes[0]), ROOMY_PX)
-        return bool((room >= np.minimum(doubt, max(room[-1] - 0.3, 0.0))).all())
+        states = np.vstack([belief.state, states])
+        shapes = self._discs(belief, states)
+        room, moved = self.keep_out.zones.clearances(shapes), _motion_px(shapes - shapes[0], states - states[0])
+        return bool((room >= surely * np.minimum(LEAST_PX + DOUBT * moved, VENTING_PX)).all())
 
     def _pass_vias(self, now: np.ndarray, goal: np.ndarray, bounds: tuple[np.ndarray, np.ndarray]) -> None:
         while self.vias:
@@ -129,4 +159,10 @@ class Detour:
     def _gap_px(self, first: np.ndarray, second: np.ndarray) -> float:
         """Along the move, since two states may look alike with a wide swing between them."""
         shapes = self._model.self_model.shapes(np.linspace(first, second, 4))[0]
-        return float(farthest_px(shapes[1:], shapes[:-1]).sum())
+        return float(farthest_px(shapes[1:], shapes[:-1]).sum() + UNSEEN_PX / 4 * np.linalg.norm(second - first))
+
+
+def _motion_px(moved: np.ndarray, changed: np.ndarray) -> np.ndarray:
+    """Of each link, from changes of the discs (..., DISCS, 3) and of the state (..., channels)."""
+    unseen = UNSEEN_PX * np.linalg.norm(changed, axis=-1, keepdims=True) * np.linspace(0, 1, moved.shape[-2])[1:]
+    return np.maximum(np.linalg.norm(moved[..., 1:, :2], axis=-1), unseen)

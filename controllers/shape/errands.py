@@ -67,7 +67,7 @@ def reach_files(
     size = controller.template.shape[1::-1]
     programmes = {path: read_programme(path, size) for path in paths if is_programme(path)}
     keep_out = resolver.keep_out([zone for each in programmes.values() for zone in each.keep_out])
-    if not resolver.rests_clear(keep_out, rig.limits.rest):
+    if not resolver.rests_clear(keep_out):
         raise RigError(RESTS_IN_A_ZONE)
     ends: dict[Leg, tuple[int, Tick, Tick]] = {}
     with drive(rig) as (plant, stop):

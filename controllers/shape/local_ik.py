@@ -25,6 +25,8 @@ MAX_OFFSET = 0.4  # bounds the wind-up when the arm is blocked or has no air
 EXTRAPOLATION = 0.1  # past the babbled range
 SPEED_S = 0.07  # a moving target's speed is smoothed over this time
 JUMP = 0.2  # a change of state this large in one tick is a new shape, not a motion
+NEARLY_PX = 1.5
+LOOK_ALIKE_PX = 10.0  # what a whole range counts as, between states that the camera cannot tell apart
 MAX_SETBACKS = 3  # new routes to one target, before the arm gives up
 
 
@@ -113,12 +115,13 @@ class LocalSteering:
         """How far the arm has yet to go, whether to its target or as near as it can get."""
         if self._target is None or (self._detour and self._detour.vias):
             return np.inf
-        return gap_px(*self._model.self_model.shapes(np.array([self.state, self._goal]))[0])
+        shown_px = gap_px(*self._model.self_model.shapes(np.array([self.state, self._goal]))[0])
+        return max(shown_px, LOOK_ALIKE_PX * float(np.abs(self.state - self._goal).max()))
 
-    def may_vent(self, keep_out: KeepOut, rest: np.ndarray) -> bool:
+    def may_vent(self, keep_out: KeepOut, surely: bool = True) -> bool:
         """Whether going straight to rest would keep clear of the zones."""
         return self.discs is None or Detour(self._model, self._controller.bounds, keep_out).may_vent(
-            self._belief(), rest
+            self._belief(), self._controller.rest, surely
         )
 
     def step(self, observation: Observation, target: Target | None) -> Decision:
@@ -136,10 +139,17 @@ class LocalSteering:
         if not self._at_rest:
             return Decision(observation.command, measures)
         self._take_up(target, target.state)
+        if target.discs is None and not target.moving and self.remaining_px < NEARLY_PX:
+            # Many shapes meet part of a target. Chasing one of them through friction would only disturb that part.
+            self._anchor = self.state
         bounds, lead_s = self._within_reach(), max(LEAD_S, 1.5 * self._watcher.dt)
         if self._detour:
             measures["clearance_px"] = float(self._detour.keep_out.zones.clearance(seen.discs))
-            return Decision(self._go_round(self._detour, target, bounds, lead_s), measures)
+            if (back := self._detour.retreat(self._belief(), lead_s)) is not None:
+                return Decision(back, measures)
+            command = self._go_round(self._detour, target, bounds, lead_s)
+            there = not self._detour.vias and self._has_arrived(self._goal - self._offset, observation.command)
+            return Decision(observation.command if there else command, measures)
         self._goal = ik.solve(
             self._model.self_model,
             target.terms,
@@ -170,10 +180,12 @@ class LocalSteering:
         if target.keep_out is None:
             self._goal, self._anchor, self._detour = state if moved is None else self._goal + moved, state, None
             return
-        if self._detour and self._detour.keep_out is target.keep_out and target.moving:
+        if self._detour is None or self._detour.keep_out is not target.keep_out:
+            self._detour = Detour(self._model, self._controller.bounds, target.keep_out)
+            end = self._detour.plan(self._belief(), state, target.terms)
+        elif target.moving:
             end = self._detour.follow(self._belief(), self._anchor, state, target.terms)
         else:
-            self._detour = Detour(self._model, self._controller.bounds, target.keep_out)
             end = self._detour.plan(self._belief(), state, target.terms)
         self._goal = self._anchor = end
         self._detour.setbacks = 0
@@ -183,7 +195,7 @@ class LocalSteering:
     ) -> np.ndarray:
         model, zones, belief = self._model.self_model, detour.keep_out.zones, self._belief()
         if target.state is not None and detour.is_stuck(belief, self._goal):
-            detour.setbacks += 1
+            detour.setbacks += MAX_SETBACKS + 1 if self.blocked else 1  # nothing is gained by pressing on
             end = target.state if detour.setbacks <= MAX_SETBACKS else belief.state
             self._goal = self._anchor = detour.plan(belief, end, target.terms)
         if detour.setbacks <= MAX_SETBACKS and not detour.vias:
@@ -191,7 +203,7 @@ class LocalSteering:
             self._goal = ik.descend(model, terms, self._goal, bounds, 1, anchor=self._anchor, bias=self._bias)
         self._goal = np.clip(self._goal, *bounds)
         ending = model.shapes(self._goal[None])[0][0] + (0 if detour.vias else self._bias)
-        diverted = self._anchor is not target.state or detour.is_pressing(ending)
+        diverted = detour.diverted or detour.setbacks > MAX_SETBACKS or detour.is_pressing(ending)
         self.blocked = diverted and miss_px(target, ending) > REACHABLE_PX
         return detour.command(belief, self._goal, bounds, lead_s, self.pace)
 

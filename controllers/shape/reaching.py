@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from shapepilot.controllers.loop import Decision, Observation
 from shapepilot.controllers.shape.controller import Controller, Target
 from shapepilot.controllers.shape.local_ik import LocalIk, LocalSteering
@@ -14,6 +16,7 @@ from shapepilot.models.shape import ik
 from shapepilot.models.shape.discs import silhouette
 from shapepilot.models.shape.measures import otsu_error
 from shapepilot.models.shape.roadmap import KeepOut
+from shapepilot.models.shape.zones import INSIDE_PX
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +26,7 @@ IN_A_ZONE = "The arm is inside a keep-out zone, and is leaving it if it can."
 GOING_HOME = "Going round the keep-out zones to rest."
 NO_WAY_HOME = "No way to rest was found that keeps clear of the keep-out zones, so the arm was vented all the same."
 ARRIVED_PX = 0.4
+LINGER_S = 0.5
 HOMING_S = 20.0  # an arm that was asked to rest is never held under pressure for longer
 
 
@@ -40,10 +44,12 @@ class Reach:
         self._controller, self._steering = controller, controller.begin()
         self.local = self._steering if isinstance(self._steering, LocalSteering) else None
         self.keep_out, self.homing = keep_out, False
-        self._rest = controller.scale.share(rig.limits.rest)
+        self._rest = controller.rest
         self.target: Target | None = None
         self._fenced: tuple[Target, Target] | None = None  # the last target, without the zones and with them
         self._home: tuple[Target, float] | None = None  # and when the arm set off for it
+        self._near_home_s = 0.0
+        self._pictured: tuple[Target, np.ndarray] | None = None
 
     @property
     def arrived(self) -> bool:
@@ -76,10 +82,20 @@ class Reach:
         if target is None:
             return Decision(filtered, status=wanted.status)
         measures = {"otsu_error": otsu_error(target.picture, observation.view), **wanted.measures}
-        return Decision(filtered, measures, wanted.status or self._status(target, measures), target.picture)
+        return Decision(filtered, measures, wanted.status or self._status(target, measures), self._shown(target))
+
+    def _shown(self, target: Target) -> np.ndarray:
+        """The picture that is recorded: the target, and its zones half as strong."""
+        if target.keep_out is None:
+            return target.picture
+        if self._pictured is None or self._pictured[0] is not target:
+            picture, cover = target.picture.copy(), target.keep_out.zones.cover
+            picture[cover] = (picture[cover] + self._controller.scene.colour) / 2
+            self._pictured = target, picture
+        return self._pictured[1]
 
     def _status(self, target: Target, measures: dict[str, float]) -> str:
-        if measures.get("clearance_px", 0.0) < -0.5:
+        if measures.get("clearance_px", 0.0) < -INSIDE_PX:
             return IN_A_ZONE
         if self.homing:
             return GOING_HOME
@@ -99,17 +115,21 @@ class Reach:
 
     def _way_home(self, time_s: float) -> Target | None:
         """The resting shape as a target, or None when it is time to vent."""
-        controller, local = self._controller, self.local
-        if not (self.keep_out and local and isinstance(controller, LocalIk)):
+        controller, local, keep_out = self._controller, self.local, self.keep_out
+        if not (keep_out and local and isinstance(controller, LocalIk)):
             return None
-        if local.may_vent(self.keep_out, self._rest):
+        if local.may_vent(keep_out):
             return None
         if self._home is None:
             discs = controller.model.self_model.shapes(self._rest[None])[0][0]
             picture = controller.painted(silhouette(discs, controller.template.shape))
             self._home = Target(picture, [ik.MatchDiscs(discs, ik.LINE_AND_WIDTH)], discs, self._rest, discs), time_s
-        elif self.arrived or time_s - self._home[1] > HOMING_S:
-            if local.blocked or not self.arrived:
+            self._near_home_s = time_s
+            return self._home[0]
+        # The last of the way is mostly a loss of pressure, which shows little and is slow.
+        self._near_home_s = self._near_home_s if self.arrived else time_s
+        if time_s - self._near_home_s > LINGER_S or time_s - self._home[1] > HOMING_S:
+            if not local.may_vent(keep_out, surely=False):
                 log.warning(NO_WAY_HOME)
             return None
         return self._home[0]

@@ -30,7 +30,9 @@ Script = Callable[[Reach, Filmed], Iterator[None]]
 class Passage:
     """One keep-out scene."""
 
-    way_round: bool
+    refused: (
+        bool  # because the resting arm is thought too near the zone; it is run all the same, but not counted reached
+    )
     error_px: float
     seconds: float
     depth_px: float  # the deepest that the true arm went into the zone; negative if it stayed clear
@@ -74,13 +76,13 @@ class Experiments:
 
         def script(reach: Reach, arm: Filmed) -> Iterator[None]:
             reach.aim(target := self.resolver.target(Goal(line=lines[0])))
-            yield from self._wait(REACH_S)
+            yield from self.wait(REACH_S)
             for line in lines:
                 errors.append(centre_line_error(true_line(arm), line))
                 reach.aim(target := self.resolver.target(Goal(line=line), near=target.state, moving=lead))
                 yield
 
-        self._run(script, trial)
+        self.run(script, trial)
         return np.array(errors)
 
     def tip(self, trial: int, directed: bool) -> tuple[float, float]:
@@ -90,12 +92,12 @@ class Experiments:
 
         def script(reach: Reach, arm: Filmed) -> Iterator[None]:
             reach.aim(self.resolver.target(Goal(tip=line[-1], direction_deg=heading_deg(line) if directed else None)))
-            yield from self._wait(REACH_S)
+            yield from self.wait(REACH_S)
             end = true_line(arm)
             turn = (heading_deg(end) - heading_deg(line) + 180) % 360 - 180
             misses.extend([float(np.linalg.norm(end[-1] - line[-1])), abs(turn)])
 
-        self._run(script, trial)
+        self.run(script, trial)
         return misses[0], misses[1]
 
     def ghost_times_s(self, trial: int) -> list[float]:
@@ -134,23 +136,29 @@ class Experiments:
             arm.filming, reach.keep_out = True, keep_out
             for line in [scene.goal] if scene.start is None else [scene.start, scene.goal]:
                 reach.aim(self.resolver.target(Goal(line=line), keep_out))
-                for tick, _ in enumerate(self._wait(DETOUR_S)):
+                for tick, _ in enumerate(self.wait(DETOUR_S)):
                     yield
                     found["seconds"] = tick * self.rig.period_s
                     if tick > 3 and reach.arrived:
                         break
-                yield from self._wait(1.0)
+                yield from self.wait(1.0)
             found["error_px"] = centre_line_error(true_line(arm), scene.goal)
             found["depth_px"] = scenes.depth_px(arm.swept, scene.zone)
             found["ticks"] = len(statuses)
             arm.swept[:] = 0
 
         statuses: list[str] = []
-        arm, slowest_s = self._run(script, trial, statuses)
+        arm, slowest_s = self.run(script, trial, statuses)
         arm.step(self.rig.limits.rest, 2.0)
         said_so = statuses[int(found.pop("ticks")) - 1] == STOPPED_SHORT
         homeward = scenes.depth_px(arm.swept, scene.zone)
-        return Passage(scene.way_round, **found, homeward_depth_px=homeward, said_so=said_so, slowest_tick_s=slowest_s)
+        return Passage(
+            not self.resolver.rests_clear(keep_out),
+            **found,
+            homeward_depth_px=homeward,
+            said_so=said_so,
+            slowest_tick_s=slowest_s,
+        )
 
     def _direct_sweep(self, start: np.ndarray | None, goal: np.ndarray, trial: int) -> np.ndarray:
         """What the arm sweeps when this controller knows of no zone."""
@@ -159,16 +167,16 @@ class Experiments:
         def script(reach: Reach, arm: Filmed) -> Iterator[None]:
             if start is not None:
                 reach.aim(self.resolver.target(Goal(line=start)))
-                yield from self._wait(2.0)
+                yield from self.wait(2.0)
             arm.filming = True
             reach.aim(self.resolver.target(Goal(line=goal)))
-            yield from self._wait(1.5)
+            yield from self.wait(1.5)
             sweeps.append(arm.swept.copy())
 
-        self._run(script, trial)
+        self.run(script, trial)
         return sweeps[0]
 
-    def _run(self, script: Script, trial: int, statuses: list[str] | None = None) -> tuple[Filmed, float]:
+    def run(self, script: Script, trial: int, statuses: list[str] | None = None) -> tuple[Filmed, float]:
         arm, reach = (
             Filmed(seed=1000 * self._seed + trial + 1, **self._options),
             Reach(self.rig, self.resolver.controller),
@@ -180,7 +188,7 @@ class Experiments:
         )
         return arm, policy.slowest_s
 
-    def _wait(self, seconds: float) -> list[None]:
+    def wait(self, seconds: float) -> list[None]:
         return [None] * round(seconds / self.rig.period_s)
 
     def _random(self, experiment: int, trial: int) -> np.random.Generator:

@@ -1,7 +1,7 @@
 """What an operator or a script asks for, as plain values. Places are (x, y) in pixels of the view, y downwards."""
 
 import base64
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import cv2
 import numpy as np
@@ -55,6 +55,10 @@ class Zone(Value):
     radius: Annotated[Number, Field(ge=0, le=500)] = 0.0
     filled: bool = False
 
+    if TYPE_CHECKING:
+
+        def __init__(self, **values: Any) -> None: ...  # lists and arrays do as well as tuples
+
     @model_validator(mode="after")
     def _has_an_area(self) -> Self:
         if not self.radius and not (self.filled and len(self.points) > 2):
@@ -79,6 +83,10 @@ class Goal(Value):
     part: Points | None = None  # some stretch of the body lies along this line
     pins: Annotated[tuple[Pin, ...], Field(max_length=16)] = ()
     depth: Depth | None = None  # which way the tip faces, where both fit
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **values: Any) -> None: ...  # lists and arrays do as well as tuples
 
     @property
     def is_whole(self) -> bool:

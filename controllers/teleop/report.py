@@ -55,7 +55,8 @@ def _passages(passages: list[Passage]) -> Figures:
     depths = [max(each.depth_px, each.homeward_depth_px) for each in passages]
     return {
         "count": len(passages),
-        "reached": sum(each.error_px <= REACHED_PX for each in passages),
+        "reached": sum(each.error_px <= REACHED_PX and not each.refused for each in passages),
+        "refused": sum(each.refused for each in passages),
         "said_it_stopped_short": sum(each.said_so for each in passages),
         "median_error_px": float(np.median([each.error_px for each in passages])),
         "mean_s": float(np.mean([each.seconds for each in passages])),

@@ -18,7 +18,7 @@ from shapepilot.models.shape.roadmap import KeepOut, Roadmap
 from shapepilot.models.shape.self_model import PERSPECTIVE
 from shapepilot.models.shape.strokes import MAX_GAP_PX
 from shapepilot.models.shape.terms import PassThrough, PinPoint, PointTip
-from shapepilot.models.shape.zones import MARGIN_PX, AvoidZones
+from shapepilot.models.shape.zones import INSIDE_PX, AvoidZones
 
 STARTS = 3  # facing each way
 STEPS = 7
@@ -26,8 +26,9 @@ AS_GOOD_PX = 0.7  # a shape that misses by this much more than the best still fi
 SAME_PX = 0.1
 SIDEWAYS = 0.15  # a tip that faces the camera less than this is neither towards nor away
 CENTRING = 2.0  # of equal solutions, the one with room to correct is best
+END_ON, END_ON_COST = 0.85, 2.0  # a tip that faces the camera more than this is hard to place in the picture
 PART_POINTS = 8
-RESTS_IN_A_ZONE = "The arm at rest lies in a keep-out zone, or within its margin: move or shrink that zone."
+RESTS_IN_A_ZONE = "The arm at rest lies in a keep-out zone: move or shrink that zone."
 
 
 class Resolver:
@@ -81,6 +82,8 @@ class Resolver:
         costs = ik.cost(terms, shapes)
         misses = np.sqrt(costs / DISCS)
         costs += CENTRING * ((states - middle) ** 2).sum(axis=1)
+        if asked.discs is None:
+            costs += END_ON_COST * np.maximum(np.abs(facings) - END_ON, 0) / (1 - END_ON)
         if near is not None and misses[-1] <= misses.min() + (AS_GOOD_PX if asked.moving or depth else SAME_PX):
             costs[-1] = -1.0
         fits = misses <= misses.min() + AS_GOOD_PX
@@ -111,9 +114,9 @@ class Resolver:
         self.require("avoid keep-out zones")
         return KeepOut(self._roadmap, AvoidZones.painted(zones, self.controller.template.shape))
 
-    def rests_clear(self, keep_out: KeepOut | None, rest: np.ndarray) -> bool:
-        """`rest` is the rig's command. Every run begins and ends there."""
-        return keep_out is None or keep_out.clearance(self.controller.scale.share(rest)[None])[0] >= MARGIN_PX / 3
+    def rests_clear(self, keep_out: KeepOut | None) -> bool:
+        """Every run begins and ends there."""
+        return keep_out is None or keep_out.clearance(self.controller.rest[None])[0] > -INSIDE_PX
 
     def shape_under(self, command: np.ndarray) -> np.ndarray:
         """Roughly, the discs of an arm that is held at this command."""
@@ -166,7 +169,7 @@ class Resolver:
 
     @cached_property
     def _roadmap(self) -> Roadmap:
-        roadmap = Roadmap(self._local.model.self_model, *self._bounds)
+        roadmap = Roadmap(self._local.model.self_model, *self._bounds, self.controller.rest)
         # Whatever planning has yet to import or compile must not wait until the arm is under pressure.
         zones = AvoidZones.painted([Zone(points=(tuple(roadmap.shapes[1, -1, :2]),), radius=1)], (128, 128))
         KeepOut(roadmap, zones).search(roadmap.states[0], roadmap.states[1], [])

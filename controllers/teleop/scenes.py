@@ -38,6 +38,13 @@ class Filmed(StiffFlop):
                     cv2.fillConvexPoly(self.swept, cv2.convexHull(piece), (1,), cv2.LINE_8, 4)
 
 
+def true_facing(arm: Filmed) -> float:
+    """The cosine between the tip's direction and the line to the camera."""
+    centres, orientations = arm._rod.sections()
+    ray = arm.lens.position - centres[-1]
+    return float(orientations[-1, :, 2] @ ray / np.linalg.norm(ray))
+
+
 def _in_view(pixels: np.ndarray) -> np.ndarray:
     return (pixels + 0.5) * _SCALE - 0.5
 
@@ -88,6 +95,11 @@ def witness(rig: Rig, commands: list[np.ndarray]) -> tuple[list[np.ndarray], np.
             simulator.step(last + share * (command - last), 0.1)
         lines.append(true_line(simulator))
         last = command
+    # Friction leaves a used arm a little longer at rest than a fresh one, and that shape must be spared too.
+    simulator.filming = False
+    simulator.step(rig.limits.rest, 1.5)
+    simulator.filming = True
+    simulator.step(rig.limits.rest, 0.1)
     return lines, simulator.swept
 
 

@@ -9,7 +9,7 @@ from shapepilot.models.shape import ik
 from shapepilot.models.shape.self_model import SelfModel
 from shapepilot.models.shape.zones import MARGIN_PX, AvoidZones
 
-NODES, NEIGHBOURS = 2500, 9
+NODES, NEIGHBOURS = 3000, 9
 SPACING_PX = 2.5  # between the shapes that are checked along a move; under the arm's radius, so no zone slips between
 ROOMY_PX = 5.0  # more clearance than this is no better
 TIGHT_PX = MARGIN_PX - 0.4  # the least that a route may have
@@ -35,10 +35,13 @@ def farthest_px(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 class Roadmap:
     """What does not depend on the zones, so that painting one costs only a look-up."""
 
-    def __init__(self, model: SelfModel, low: np.ndarray, high: np.ndarray) -> None:
+    def __init__(self, model: SelfModel, low: np.ndarray, high: np.ndarray, rest: np.ndarray) -> None:
         self.model, self.bounds = model, (low, high)
         # Many ways round need the arm at its shortest or most bent, which is at the limits.
-        self.states = low + np.random.default_rng(1).uniform(-0.25, 1.2, (NODES, len(low))).clip(0, 1) * (high - low)
+        random, rest = np.random.default_rng(1), np.clip(rest, low, high)
+        self.states = low + random.uniform(-0.25, 1.2, (NODES, len(low))).clip(0, 1) * (high - low)
+        # Every run begins and ends at rest, a corner of the range that even sampling would leave empty.
+        self.states[::4] = rest + random.uniform(0, 1, (len(self.states[::4]), 1)) * (self.states[::4] - rest)
         self.shapes = model.shapes(self.states)[0]
         self.places = self.place(self.states)
         near = scipy.spatial.KDTree(self.places).query(self.places, NEIGHBOURS + 1)[1]
@@ -119,7 +122,7 @@ class KeepOut:
         lengths = np.linalg.norm(self.roadmap.places[nodes] - self.roadmap.place(state[None]), axis=1)
         # An arm that is too near a zone already may leave by any move that takes it no nearer.
         least = min(TIGHT_PX, self.clearance(state[None])[0] - 0.2)
-        for tried in np.split(np.argsort(lengths), [JOINS, 4 * JOINS])[:2]:
+        for tried in np.split(np.argsort(lengths), [JOINS, 6 * JOINS])[:2]:
             if len(tried):
                 clearance = self.clearance_between(state, self.roadmap.states[nodes[tried]])
                 if (free := clearance >= least).any():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import cv2
@@ -12,6 +13,7 @@ from shapepilot.models.shape.discs import DISCS
 from shapepilot.models.shape.terms import Smooth
 
 MARGIN_PX = 1.5  # kept between the arm's outline and a zone, for what the camera and the model get wrong
+INSIDE_PX = 0.5  # an overlap smaller than this may be the model's own error
 WEIGHT = 25.0  # so that a target deep in a zone takes little of the margin
 _FINE, _BORDER_PX = 4, 32  # the map's cells to a pixel, and how far it goes past the view
 _NEAR_PX = 12.0  # further than this, a link's ends speak for it
@@ -45,6 +47,11 @@ class AvoidZones(Smooth):
                 cv2.fillPoly(mask, [points], (1,), shift=4)
         outside, inside = (cv2.distanceTransform(each, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for each in (1 - mask, mask))
         return cls(np.clip((outside - inside) / _FINE, -500, 500))
+
+    @cached_property
+    def cover(self) -> np.ndarray:
+        """Which of the view's pixels lie in a zone."""
+        return self.distances[::_FINE, ::_FINE][_BORDER_PX:-_BORDER_PX, _BORDER_PX:-_BORDER_PX] < 0
 
     def clearances(self, discs: np.ndarray) -> np.ndarray:
         """From each link's outline to the nearest zone: (..., DISCS - 1) for discs (..., DISCS, 3)."""

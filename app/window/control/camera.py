@@ -74,6 +74,8 @@ class CameraCard(Card):
         missing = "" if resting else self._missing()
         wait_for(self.start, missing)
         latest = tick.status if aiming.reaching and (tick := pilot.latest) else ""
+        if not latest and (player := aiming.player) and (leg := player.leg):
+            latest = leg.name
         ready = "" if pilot.running else "Press Start to take this shape."
         self.view.say(aiming.unreadable or missing or latest or aiming.zone_problem or ready, self._frames.absence)
 

@@ -118,7 +118,7 @@ class Canvas(Picture):
             painter.drawImage(QRectF(-0.5, -0.5, *sketch.size), self._ink)
             painter.setOpacity(1.0)
         marks.paint_zones(painter, drawing.zones)
-        if drawing.marks and (in_full or not drawing.marks.is_whole):
+        if drawing.marks and (in_full or not (drawing.marks.is_whole or guides.playing)):
             marks.paint_goal(painter, drawing.marks, sketch.width)
         if guides.ghost is not None and in_full:
             marks.paint_ghost(painter, guides.ghost)

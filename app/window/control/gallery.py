@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPixmap
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem
 
+from shapepilot.app.window import theme
 from shapepilot.app.window.control import marks
 from shapepilot.app.window.control.sketch import Drawing, Sketch
 from shapepilot.app.window.picture import to_image
@@ -26,7 +27,7 @@ from shapepilot.app.window.widgets import (
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.aiming import DEFAULT_HOLD_S
 from shapepilot.controllers.teleop.files import write_programme
-from shapepilot.controllers.teleop.gallery import Entry, list_targets
+from shapepilot.controllers.teleop.gallery import PICTURED, Entry, list_targets
 from shapepilot.controllers.teleop.goals import MAX_STEPS, Programme, Step, Zone
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.files import dated_path
@@ -50,7 +51,7 @@ class GalleryCard(Card):
         self.pictures.setIconSize(QSize(THUMBNAIL, THUMBNAIL))
         self.pictures.setGridSize(QSize(THUMBNAIL + 14, THUMBNAIL + 32))
         self.pictures.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.pictures.itemDoubleClicked.connect(lambda _: self.use.click())
+        self.pictures.itemDoubleClicked.connect(lambda _: self._with_chosen(self.take))
         self.sequence.setFixedHeight(120)
         self.sequence.currentRowChanged.connect(self._show_hold)
         self._empty = label("Targets that you save in the rig's folder appear here.", "muted", wrap=True)
@@ -80,9 +81,9 @@ class GalleryCard(Card):
             each.setEnabled(self.sequence.currentRow() >= 0)
 
     def rescan(self) -> None:
-        if controller := self._workspace.aiming.controller:
+        if resolver := self._workspace.aiming.resolver:
             rig, size = self._workspace.rig, self._workspace.pilot.frame_size
-            self._workspace.background(lambda **_: list_targets(rig, controller, size), then=self._list)
+            self._workspace.background(lambda **_: list_targets(rig, resolver, size), then=self._list)
 
     def take(self, name: str, programme: Programme) -> None:
         """One target goes to the canvas, and several to the sequence. Zones are added, and never dropped."""
@@ -174,11 +175,12 @@ def _thumbnail(entry: Entry) -> QIcon:
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if entry.programme is None:
-            painter.fillRect(image.rect(), marks.INK.lighter(170))
-            painter.drawText(image.rect(), Qt.AlignmentFlag.AlignCenter, "Unreadable")
+            painter.fillRect(image.rect(), QColor(255, 255, 255, 190))
+            theme.icon("alert-circle-outline", marks.INK.name()).paint(painter, image.rect().adjusted(50, 50, -50, -50))
         else:
             painter.scale(*[image.width() / entry.picture.shape[1]] * 2)
             marks.paint_zones(painter, entry.programme.keep_out)
-            for step in entry.programme.targets[:8]:
-                marks.paint_goal(painter, step, 5.0)
+            for step in entry.programme.targets[:PICTURED]:
+                if not step.is_whole:
+                    marks.paint_goal(painter, step, 5.0)
     return QIcon(QPixmap.fromImage(image))

@@ -100,10 +100,11 @@ class Hand(QObject):
         able = resolver is not None and resolver.takes_terms
         sketch.guide(
             Guides(
-                aiming.ghost.nearest if aiming.ghost and not (player and player.playing) else None,
+                aiming.ghost.nearest if aiming.ghost else None,
                 resolver.tip_area if resolver and able else None,
                 aiming.arm if sketch.tool == "drag" else None,
                 player.local.placement if player and player.local else None,
+                player is not None and player.playing,
             )
         )
 

@@ -86,6 +86,7 @@ class Guides:
     area: np.ndarray | None = None  # the outline of where the tip can go
     arm: np.ndarray | None = None  # discs, while they can be dragged
     placement: np.ndarray | None = None  # from the scene's pixels to a bumped camera's
+    playing: bool = False  # a sequence has the arm, and not this sketch
 
 
 class Sketch(QObject):

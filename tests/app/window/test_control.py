@@ -2,11 +2,16 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QFocusEvent, QGuiApplication
 from PySide6.QtTest import QTest
+from virtual_gamepad import LEFT_X, VirtualGamepad
 
 from shapepilot.app.window.picture import to_array, to_image
+from shapepilot.controllers.manual import Manual
+from shapepilot.controllers.shape.reaching import GOING_HOME
+from shapepilot.controllers.teleop.files import read_programme
+from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.images import read_picture, write_picture
 from shapepilot.hardware.plant import open_simulator
 from shapepilot.hardware.recording import Recording
@@ -152,3 +157,141 @@ def test_the_template_can_be_replaced_and_put_back(window, panel, tmp_path):
     assert (window.workspace.rig.folder / "template.png").exists()
     panel.target.replace_template(None)
     assert panel.target.canvas.image == automatic
+
+
+def true_tip(window):
+    return centre_line(window.workspace.pilot.plant.simulator)[-1]
+
+
+def test_the_ghost_follows_a_stroke_and_only_live_mode_moves_the_arm_meanwhile(window, panel):
+    aiming, canvas, stroke = window.workspace.aiming, panel.camera.view, centre_line(posed(window))
+    QTest.mousePress(canvas, LEFT, pos=canvas.to_screen(tuple(stroke[0])).toPoint())
+    for point in stroke[1:-1]:
+        QTest.mouseMove(canvas, canvas.to_screen(tuple(point)).toPoint())
+    assert gap_px(panel.sketch.guides.ghost[:, :2] + 0.5, stroke) < 1.0
+    assert not aiming.reaching
+    panel.camera.live.click()
+    QTest.mouseMove(canvas, canvas.to_screen(tuple(stroke[-1])).toPoint())
+    assert aiming.reaching
+    QTest.mouseRelease(canvas, LEFT)
+
+
+def test_the_arm_follows_a_dragged_tip_before_the_hand_lets_go(window, panel, until):
+    canvas = panel.camera.view
+    panel.target.tools["drag"].click()
+    until(lambda: panel.sketch.guides.arm is not None)
+    start = panel.sketch.guides.arm[-1, :2] + 0.5
+    QTest.mousePress(canvas, LEFT, pos=canvas.to_screen(tuple(start)).toPoint())
+    for point in np.linspace(start, (42, 85), 10):
+        QTest.mouseMove(canvas, canvas.to_screen(tuple(point)).toPoint())
+    until(lambda: np.linalg.norm(true_tip(window) - (42, 85)) < 1.5)
+    QTest.mouseRelease(canvas, LEFT)
+
+
+def test_keys_move_the_tip_until_the_canvas_loses_them(window, panel, until):
+    QTest.keyPress(panel.camera.view, Qt.Key.Key_Right)
+    until(lambda: window.workspace.aiming.reaching and panel.sketch.drawing.marks.tip[0] > 80 < true_tip(window)[0])
+    QGuiApplication.sendEvent(panel.camera.view, QFocusEvent(QEvent.Type.FocusOut))
+    window.refresh()
+    held = panel.sketch.drawing.marks
+    window.refresh()
+    assert panel.sketch.drawing.marks is held
+
+
+def test_a_gamepad_moves_the_arm_only_while_its_bumper_is_held_and_it_is_there(window, panel, until):
+    pilot = window.workspace.pilot
+    until(lambda: panel.hand.gamepad)
+    pad = VirtualGamepad()
+    pad.tilt(LEFT_X, -1.0)
+    pad.hold()
+    until(lambda: panel.hand.gamepad.connected)
+    for held in (True, True, False, False):  # it came with the bumper down, which does not count
+        pad.hold(held)
+        window.refresh()
+        assert panel.sketch.blank
+    pad.hold()
+    until(lambda: pilot.running and panel.sketch.drawing.marks.tip[0] < 50 > true_tip(window)[0])
+    pad.unplug()
+    window.refresh()
+    lost_at, lost_s = true_tip(window), pilot.latest.time_s
+    until(lambda: pilot.latest.time_s > lost_s + 1.5)
+    assert np.linalg.norm(true_tip(window) - lost_at) < 6  # it was moving at 20 px/s
+    assert "gamepad was lost" in window.messages.error.text()
+
+
+def test_a_painted_zone_binds_the_way_there_and_to_rest_and_bars_blind_moves(window, panel, until):
+    aiming, pilot, canvas = window.workspace.aiming, window.workspace.pilot, panel.camera.view
+    panel.target.tools["zone"].click()
+    drag(canvas, [(79, 85), (82, 84)])
+    panel.target.tools["tip"].click()
+    drag(canvas, [(100, 75)])
+    until(lambda: aiming.reaching and np.linalg.norm(true_tip(window) - (100, 75)) < 2)
+    assert not panel.sliders.sliders[0].isEnabled()
+    with pytest.raises(RigError, match="Keep-out zones are painted"):
+        pilot.start(Manual(pilot.command))
+    panel.camera.start.click()
+    until(lambda: pilot.runs)
+    (run,) = map(Recording, window.workspace.rig.recordings.glob("*.mcap"))
+    assert GOING_HOME in run.statuses
+    assert np.nanmin(run.measures["clearance_px"]) > 0
+    panel.target.clear.click()
+    assert panel.sketch.drawing.zones
+    panel.target.tools["zone"].click()
+    QTest.mouseClick(canvas, Qt.MouseButton.RightButton, pos=canvas.to_screen((80, 85)).toPoint())
+    until(panel.sliders.sliders[0].isEnabled)
+
+
+def test_a_zone_on_the_resting_arm_or_under_another_method_allows_no_start(window, panel, until):
+    aiming = window.workspace.aiming
+    panel.target.tools["zone"].click()
+    drag(panel.target.canvas, [(63, 60)])
+    panel.target.tools["pen"].click()
+    drag(panel.target.canvas, centre_line(posed(window)))
+    until(lambda: aiming.target and "at rest lies in" in panel.camera.view.caption)
+    aiming.load("broyden")
+    until(lambda: "cannot avoid keep-out zones" in panel.camera.view.caption)
+    assert not (aiming.reaching or panel.camera.start.isEnabled() or panel.target.tools["tip"].isEnabled())
+
+
+def test_towards_and_away_are_offered_where_both_fit(window, panel, until):
+    window.stop()
+    panel.target.tools["tip"].click()
+    drag(panel.target.canvas, [(70, 82)])
+    until(panel.camera.depths["towards"].isVisible)
+    for depth, choice in panel.camera.depths.items():
+        choice.click()
+        until(lambda depth=depth: window.workspace.aiming.target.depth == depth)
+
+
+def test_saved_targets_make_a_sequence_that_plays_saves_and_loads(window, panel, until):
+    window.stop()
+    folder, gallery = window.workspace.rig.targets, panel.gallery
+    drag(panel.target.canvas, centre_line(posed(window)))
+    panel.target.save_to(folder / "a.png")
+    panel.target.tools["tip"].click()
+    drag(panel.target.canvas, [(75, 88), (80, 100)])
+    with pytest.raises(RigError, match="cannot hold points"):
+        panel.target.save_to(folder / "b.png")
+    panel.target.save_to(folder / "b.toml")
+    (folder / "c.toml").write_text("format = 9")
+    panel.target.open_gallery.click()
+    until(lambda: gallery.pictures.count() == 3)
+    assert "newer shapepilot" in gallery.pictures.item(2).toolTip()
+    for place in (1, 0):
+        gallery.pictures.setCurrentRow(place)
+        window.refresh()
+        gallery.append.click()
+        gallery.hold.setValue(0.2 + place / 10)
+    window.header.arm.click()
+    until(gallery.play.isEnabled)
+    gallery.play.click()
+    until(lambda: window.workspace.aiming.player and window.workspace.aiming.player.begun == 2)
+    until(lambda: window.workspace.pilot.runs)
+    gallery.loop.click()
+    gallery.save_to(folder / "both.toml")
+    saved = read_programme(folder / "both.toml", (128, 128))
+    assert ([step.hold_s for step in saved.targets], saved.repeat) == ([0.3, 0.2], "forever")
+    assert saved.targets[0].direction_deg == pytest.approx(67, abs=2)
+    gallery.remove.click()
+    panel.target.load(folder / "both.toml")
+    until(lambda: gallery.sequence.count() == 2)
