@@ -18,7 +18,9 @@ REACHABLE_PX = 1.5  # mean distance from a target to the nearest shape
 STARTS = 10
 ARRIVED_PX, STRAYED_PX = 0.035, 0.08  # between these the command is left alone, or noise would make it hunt
 LEAD_S = 0.3  # each command aims to close the gap in this time
-SATURATION_S = 1.5  # a state that the limits cannot reach in this time is left to the other channels
+SATURATION_S = 0.5  # a state that the limits cannot reach in this time, or one lag, is left to the other channels
+ROUTE_LAGS = 3  # the same among zones, where a route must be kept to and is worth waiting for
+VENTED_S = 3.0
 FOLLOW_S = 0.25  # how fast the difference between the arm and its model is believed
 FAST_PER_S = 0.5  # at this speed, in ranges, half as fast: the difference is then mostly the lag model's
 MAX_OFFSET = 0.4  # bounds the wind-up when the arm is blocked or has no air
@@ -135,7 +137,7 @@ class LocalSteering:
             return Decision(observation.command)
         measures = {"shape_error_px": miss_px(target, seen.discs)}
         # A run that follows another begins with the arm still venting, which the lag model knows nothing of.
-        self._at_rest = self._at_rest or still or target.keep_out is None or self._time_s > 2 * SATURATION_S
+        self._at_rest = self._at_rest or still or target.keep_out is None or self._time_s > VENTED_S
         if not self._at_rest:
             return Decision(observation.command, measures)
         self._take_up(target, target.state)
@@ -226,15 +228,16 @@ class LocalSteering:
         watcher, tracker = self._watcher, self._watcher.tracker
         if watcher.dt:
             speed = np.abs(watcher.state - self._last_state).max() / watcher.dt
-            gain = (1 - np.exp(-watcher.dt / FOLLOW_S)) / (1 + (speed / FAST_PER_S) ** 2)
+            follow_s = FOLLOW_S * (6 if self._arrived else 1)  # once there, what is left is mostly noise
+            gain = (1 - np.exp(-watcher.dt / follow_s)) / (1 + (speed / FAST_PER_S) ** 2)
             self._offset += gain * (np.clip(tracker.offset, -MAX_OFFSET, MAX_OFFSET) - self._offset)
             self._bias += gain * (tracker.bias - self._bias)
         self._last_state = watcher.state
 
     def _within_reach(self) -> tuple[np.ndarray, np.ndarray]:
-        ends = []
+        ends, horizon_s = [], max(SATURATION_S, self._model.dynamics.slowest_s) * (ROUTE_LAGS if self._detour else 1)
         for limit in self._controller.bounds:
             memory = self._watcher.memory.copy()
-            self._model.dynamics.advance(memory, limit, max(SATURATION_S, 3 * self._model.dynamics.slowest_s))
+            self._model.dynamics.advance(memory, limit, horizon_s)
             ends.append(np.clip(memory[:, 0] + self._offset, *self._controller.known_states))
         return ends[0], ends[1]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from shapepilot.controllers.shape.controller import Controller, Target
-from shapepilot.controllers.shape.local_ik import REACHABLE_PX, SATURATION_S, LocalIk, miss_px
+from shapepilot.controllers.shape.local_ik import REACHABLE_PX, LocalIk, miss_px
 from shapepilot.controllers.teleop.goals import Depth, Goal, Zone
 from shapepilot.hardware.errors import RigError
 from shapepilot.models.shape import ik
@@ -158,7 +158,7 @@ class Resolver:
         model, limits, ends = self._local.model, self.controller.bounds, []
         for limit in limits:
             memory = model.dynamics.settled((limits[0] + limits[1]) / 2)
-            model.dynamics.advance(memory, limit, 2 * max(SATURATION_S, 3 * model.dynamics.slowest_s))
+            model.dynamics.advance(memory, limit, 6 * max(0.5, model.dynamics.slowest_s))
             ends.append(np.clip(memory[:, 0], model.habits.lowest, model.habits.highest))
         return ends[0], ends[1]
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -220,6 +221,8 @@ class TargetCard(Card):
             each.setToolTip(_TOOLS[name][1] if able else f"{_TOOLS[name][1]} needs the local-ik method.")
         if not self.tools[self._sketch.tool].isEnabled():
             self.tools["pen"].click()
+        if resolver and not resolver.takes_terms and self._sketch.drawing.depth:  # its buttons are gone too
+            self._sketch.commit(replace(self._sketch.drawing, depth=None), start=False)
 
     def _take_frame(self) -> None:
         if frame := self._workspace.pilot.frame:
