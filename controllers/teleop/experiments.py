@@ -101,7 +101,7 @@ class Experiments:
         return misses[0], misses[1]
 
     def ghost_times_s(self, trial: int) -> list[float]:
-        """From a goal to its nearest shape, for each point of a growing stroke, then for each kind of target."""
+        """Processor time from a goal to its nearest shape: for a growing stroke, then for each kind of target."""
         line = scenes.posed_line(self.rig, scenes.random_command(self.rig, self._random(3, trial)))
         goals = [Goal(part=line[:end]) for end in range(2, len(line), 3)]
         goals += [Goal(line=line), Goal(tip=line[-1]), Goal(tip=line[-1], direction_deg=heading_deg(line))]
@@ -109,9 +109,9 @@ class Experiments:
         keep_out, near, times_s = self.resolver.keep_out([wall] if wall else []), None, []
         self.resolver.target(goals[0], keep_out)
         for goal in goals:
-            began = time.perf_counter()
+            began = time.thread_time()
             near = self.resolver.target(goal, keep_out, near, moving=True).state
-            times_s.append(time.perf_counter() - began)
+            times_s.append(time.thread_time() - began)
         return times_s
 
     def scene(self, trial: int, way_round: bool) -> Scene:

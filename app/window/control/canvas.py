@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFocusEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPen, QTransform
+from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QTransform
 
 from shapepilot.app.window import theme
 from shapepilot.app.window.control import marks
@@ -26,14 +26,13 @@ class Canvas(Picture):
         super().__init__()
         self.sketch, self._live = sketch, live
         self.overlaid = False
-        self._ink: QImage | None = None
         self._pointer: QPointF | None = None
         self._drag: Callable[[Point], None] | None = None  # what moving the mouse does, while its button is down
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        sketch.changed.connect(self._sketch_changed)
+        sketch.changed.connect(self.update)
         sketch.guided.connect(self.update)
 
     def to_screen(self, point: Point) -> QPointF:
@@ -112,10 +111,8 @@ class Canvas(Picture):
             marks.paint_area(painter, guides.area)
         inked = drawing.strokes or drawing.picture is not None
         if inked and (in_full or not (self.overlaid or sketch.is_photograph)):
-            if self._ink is None:
-                self._ink = sketch.render(marks.INK)
             painter.setOpacity(0.6 if self._live else 1.0)
-            painter.drawImage(QRectF(-0.5, -0.5, *sketch.size), self._ink)
+            painter.drawImage(QRectF(-0.5, -0.5, *sketch.size), sketch.ink(marks.INK))
             painter.setOpacity(1.0)
         marks.paint_zones(painter, drawing.zones)
         if drawing.marks and (in_full or not (drawing.marks.is_whole or guides.playing)):
@@ -185,10 +182,6 @@ class Canvas(Picture):
         handles = self.sketch.handles() if self.sketch.tool == "curve" else []
         gaps = [np.hypot(*(self.to_screen(handle) - position).toTuple()) for handle in handles]
         return int(np.argmin(gaps)) if gaps and min(gaps) < GRAB_RADIUS else None
-
-    def _sketch_changed(self) -> None:
-        self._ink = None
-        self.update()
 
 
 def _centred(point: Point) -> Point:

@@ -3,6 +3,7 @@
 Strokes are measured from the view's corner, as Qt paints; goals and zones from the centre of its first pixel.
 """
 
+import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
@@ -19,6 +20,7 @@ from shapepilot.hardware.view import resize
 Tool = Literal["pen", "curve", "eraser", "tip", "part", "drag", "zone"]
 Point = tuple[float, float]
 ZOOM = 4  # drawings are kept this much finer than the view
+FINEST_PX = 1.5  # a slow hand gives far more points than this, which are slow to paint
 HANDLES = 5
 UNDO_STEPS = 200
 SHORT = 0.85  # of the arm's usual length
@@ -105,6 +107,7 @@ class Sketch(QObject):
         self.drawing, self.guides = Drawing(), Guides()
         self.in_hand = False  # a mouse button is down
         self.keys: set[int] = set()  # held down over a canvas
+        self._ink: tuple[object, np.ndarray | None, QImage] | None = None
         self._history, self._place = [self.drawing], 0
 
     @property
@@ -152,7 +155,10 @@ class Sketch(QObject):
 
     def extend_stroke(self, point: Point) -> None:
         *earlier, last = self.drawing.strokes
-        self.move(replace(self.drawing, strokes=(*earlier, Stroke(last.tool, (*last.points, point)))))
+        points = last.points
+        if len(points) > 1 and math.dist(points[-2], points[-1]) < FINEST_PX:
+            points = points[:-1]
+        self.move(replace(self.drawing, strokes=(*earlier, Stroke(last.tool, (*points, point)))))
 
     def handles(self) -> list[Point]:
         """The curve's handles. A single freehand stroke offers some too, and becomes a curve when one is moved."""
@@ -178,6 +184,13 @@ class Sketch(QObject):
             place = int(np.argmin(detours)) + 1
         self.set_handles([*handles[:place], point, *handles[place:]])
         return place
+
+    def ink(self, colour: QColor) -> QImage:
+        """`render`, done once for all the canvases."""
+        looks = self.drawing.strokes, self.width, self.size, colour.rgb()
+        if self._ink is None or self._ink[0] != looks or self._ink[1] is not self.drawing.picture:
+            self._ink = looks, self.drawing.picture, self.render(colour)
+        return self._ink[2]
 
     def render(self, ink: QColor) -> QImage:
         """The drawing on nothing."""
