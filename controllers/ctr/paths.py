@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 
 from shapepilot.controllers.ctr.choices import Rank, choose
 from shapepilot.controllers.ctr.planner import Planner, complete
-from shapepilot.controllers.ctr.routing import Safeguards, route
+from shapepilot.controllers.ctr.routing import Safeguards, retraced, route
 from shapepilot.controllers.ctr.safety_terms import SAFE_SNAP_MARGIN
 from shapepilot.controllers.ctr.smoothing import Smoother
 from shapepilot.controllers.ctr.sweep import between, step_sizes
@@ -77,7 +77,7 @@ def _best_trial(
     for effort in _EFFORTS:
         for joints in _attempts(planner, clearance, waypoints, effort, first, cancelled):
             if first is not None:
-                joints += planner.limits.free * 2 * np.pi * np.round((first - joints[0]) / (2 * np.pi))
+                joints = joints + planner.limits.free * 2 * np.pi * np.round((first - joints[0]) / (2 * np.pi))
             tried.append(Trial(clearance, waypoints, joints))
             best = max(tried, key=lambda trial: (trial.followed.sum(), -trial.largest_step))
             if best.followed.all() and not best.jerks():
@@ -119,7 +119,11 @@ def _attempts(
 
     routed = route(planner, guards, waypoints[keys], np.diff(keys), effort.width, first, effort.checked)
     eased = smoothed(routed, keys, _KEY_PULLS, _POLISHES[:0]) if redundant else routed
-    yield smoothed(CubicSpline(keys, eased)(rows) if len(keys) > 1 else eased, rows, _PULLS, _POLISHES)
+    joints = smoothed(CubicSpline(keys, eased)(rows) if len(keys) > 1 else eased, rows, _PULLS, _POLISHES)
+    yield joints
+    if not redundant and len(rows) > 2:
+        yield retraced(mechanics, waypoints, joints)
+        yield retraced(mechanics, waypoints[::-1], joints[::-1])[::-1]
     if effort.checked or not redundant:  # smoothing may cut a corner that the route went round
         yield smoothed(between(routed, np.interp(rows, keys, np.arange(len(keys)))), rows, _PULLS[:0], _POLISHES)
 

@@ -9,9 +9,10 @@ from shapepilot.controllers.ctr.planner import Planner
 from shapepilot.controllers.ctr.refine import refine
 from shapepilot.controllers.ctr.safety_terms import PROBE_POINTS, KeepClear, KeepStable
 from shapepilot.controllers.ctr.solutions import distinct_rows, judge
-from shapepilot.controllers.ctr.sweep import first_incident
-from shapepilot.controllers.ctr.terms import JOINT_STEP, Reach, Term, motion
+from shapepilot.controllers.ctr.sweep import first_incident, step_sizes
+from shapepilot.controllers.ctr.terms import JOINT_STEP, REACHED_MM, Reach, Term, motion
 from shapepilot.models.ctr.clearance import Clearance
+from shapepilot.models.ctr.kinematics import Kinematics
 from shapepilot.models.ctr.limits import joint_difference
 from shapepilot.models.ctr.targets import Targets
 
@@ -21,6 +22,8 @@ _SWERVE_COST = 2.0
 _MISS_COST = 100.0  # for each mm of a solution's miss, in squared JOINT_STEPs
 _BARRED_COST = 300.0
 _REROUTES = 40
+_MET_STEPS = 0.05
+_RUN_UP = 40  # rows: the wrong turn comes well before the jolt that it leads to
 _ALIKE_STEPS = 4.0
 
 
@@ -112,6 +115,21 @@ def route(
             moves[key] += _BARRED_COST / 10 * alike  # or the next chain would differ too little to pass
         if not barred:
             break
+    return joints
+
+
+def retraced(kinematics: Kinematics, waypoints: Targets, joints: np.ndarray) -> np.ndarray:
+    """The solution before the sharpest jolt, carried on through it row by row until it meets the rest again.
+
+    Where two solutions cross between keys, the route may take the wrong one, and then has to jump back.
+    """
+    joints, jolt = joints.copy(), int(step_sizes(np.diff(joints, axis=0)).argmax())
+    for row in range(max(jolt - _RUN_UP, 2), len(joints)):
+        guess = 2 * joints[row - 1] - joints[row - 2]
+        found = refine(kinematics, guess, [Reach(waypoints[row])])
+        if found.cost[0] > REACHED_MM or (row > jolt + 3 and motion(found.joints[0], joints[row]) < _MET_STEPS):
+            break
+        joints[row] = guess + joint_difference(found.joints[0], guess)
     return joints
 
 

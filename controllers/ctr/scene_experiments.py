@@ -28,13 +28,13 @@ from shapepilot.models.ctr.robot import Robot
 from shapepilot.models.ctr.surface import Surface, read_surface
 from shapepilot.models.ctr.targets import Kind, Targets
 
-SEED = 606  # the planner was tuned on other seeds
+SCENE_SEED, PATH_SEED = 606, 607  # the planner was tuned on other cases
 WAYPOINTS = 200
 MARGIN_MM = 1.0
 _SPARE_MM = (0.05, 1.5)  # how far the known answer is from each obstacle, beyond the margin
 
 
-def scene_figures(robot: Robot, kind: Kind, count: int, seed: int = SEED) -> Figures:
+def scene_figures(robot: Robot, kind: Kind, count: int, seed: int = SCENE_SEED) -> Figures:
     planner, fine = Planner(robot), Mechanics(robot, FULL_ACCURACY_RAD)
     solved, spare, seconds = 0, [], []
     for clearance, target in islice(blocked_scenes(planner, kind, np.random.default_rng(seed)), count):
@@ -58,7 +58,7 @@ def scene_figures(robot: Robot, kind: Kind, count: int, seed: int = SEED) -> Fig
     }
 
 
-def path_figures(robot: Robot, kind: Kind, count: int, obstacles: int = 0, seed: int = SEED) -> Figures:
+def path_figures(robot: Robot, kind: Kind, count: int, obstacles: int = 0, seed: int = PATH_SEED) -> Figures:
     """Motions that snap are left out. Steps are compared as a whole, for turns alone and for slides alone."""
     planner, fine, rng = Planner(robot), Mechanics(robot, FULL_ACCURACY_RAD), np.random.default_rng(seed)
     errors, ratios, seconds, unsafe = [], [], [], 0
@@ -89,7 +89,7 @@ def path_figures(robot: Robot, kind: Kind, count: int, obstacles: int = 0, seed:
     }
 
 
-def snap_figures(robot: Robot, kind: Kind, count: int, seed: int = SEED) -> Figures:
+def snap_figures(robot: Robot, kind: Kind, count: int, seed: int = PATH_SEED) -> Figures:
     """Tip paths of joint motions that pass through a snap, with a straight line across the tip's jump."""
     planner, fine = Planner(robot), Mechanics(robot, FULL_ACCURACY_RAD)
     clearance, routed, snapped = Clearance(Mechanics(robot), []), 0, 0

@@ -15,7 +15,8 @@ def on_target(session: Session) -> tuple[str, str]:
         return f"The target {answer.objection}.", "bad"
     choices, row = answer.choices, session.picked
     if row is None:
-        return on_robot(session) if choices.clear[0] else ("No pose was found that clears the obstacles.", "bad")
+        none = "None of the paper's samples" if answer.paper else "No pose that was found"
+        return on_robot(session) if choices.clear[0] else (f"{none} clears the obstacles.", "bad")
     found = choices.solutions
     if not choices.clear[row]:
         return (
