@@ -93,7 +93,7 @@ def paint_covers(brush: Brush, camera: Camera, obstacles: Sequence[Obstacle], ba
     for obstacle in obstacles:
         if isinstance(obstacle, Mesh) or obstacle.inside:
             continue
-        apart = (camera.project(np.linspace(*obstacle.ends, 12))[:, None] - seen).reshape(-1, 3)
+        apart = (camera.project(np.linspace(obstacle.ends[0], obstacle.ends[1], 12))[:, None] - seen).reshape(-1, 3)
         nearest = apart[np.hypot(apart[:, 0], apart[:, 1]).argmin()]
         if nearest[2] > 0 and np.hypot(*nearest[:2]) < obstacle.radius_mm * camera.zoom + 3:
             _paint_rounded(brush, camera, obstacle)
