@@ -82,6 +82,7 @@ class ArmModel:
             (rod.build, (BUILD,)),
             (rod.mount, (8,)),
             (scene.background, (*scene.steady.shape, 3)),
+            (scene.blind, scene.steady.shape),
             (scene.colour, (3,)),
         ]
         if any(array.shape != shape for array, shape in sizes) or not np.isin(rod.pairs, range(channels)).all():

@@ -38,22 +38,19 @@ def first_scene(views: np.ndarray) -> Scene:
     background = _uncover(images, median, colour, noise)
     # Until the shadow has been seen, anything short of half way to a dark arm's colour may be one.
     shadow = float(np.clip(0.5 + 0.5 * colour.mean() / (np.median(background) + 1), 0.5, 1.0))
+    nowhere = np.zeros(median.shape[:2], np.uint8)
     scene = Scene(
-        background,
-        colour,
-        noise,
-        shadow if shadow < 1 else 0.4,
-        np.zeros(2),
-        np.zeros(2),
-        0.0,
-        np.ones(median.shape[:2], np.uint8),
+        background, colour, noise, shadow if shadow < 1 else 0.4, np.zeros(2), np.zeros(2), 0.0, nowhere, nowhere
     )
     masks = np.stack([np.multiply(*scene.coverage(image)) > 0.4 for image in images])
     scene = replace(scene, radius=ridge_radius(masks))
     if (masks.mean(axis=0) > 0.01).mean() < MIN_SWEPT:
         raise DataError(TOO_LITTLE_MOTION)
     base, heading = _find_base(masks.mean(axis=0), median, scene)
-    return replace(scene, base=base, heading=heading)
+    # A strip that never changes, with the arm seen on both sides of it, may be a post in front.
+    swept = (masks.mean(axis=0) > 0.01).view(np.uint8)
+    blind = cv2.morphologyEx(swept, cv2.MORPH_CLOSE, disc_kernel(4 * scene.radius + 3)) * ~masks.any(axis=0)
+    return replace(scene, base=base, heading=heading, blind=blind)
 
 
 def refined_scene(scene: Scene, views: np.ndarray, chains: np.ndarray) -> Scene:
@@ -74,14 +71,22 @@ def refined_scene(scene: Scene, views: np.ndarray, chains: np.ndarray) -> Scene:
         for rank in (60, 96)
     )
     # Beside the root the shadow is there most of the time.
-    background = np.maximum(usual, np.minimum(lit - 2 * scene.noise, usual / scene.darkest_shadow))
+    lift = (lit - 2 * scene.noise + 5) / (usual + 5)
+    shadowed = (
+        (np.ptp(lift, axis=-1) < 0.15) & (lift.min(axis=-1) > 1) & (lift.max(axis=-1) < 1.2 / scene.darkest_shadow)
+    )
+    background = np.where(shadowed[..., None], lit - 2 * scene.noise, usual)
     _fill_across(background, free < max(3, SELDOM * len(images)), scene.heading)
     shadow = _darkest_shadow(images[::4], background, distances[::4] > 4)
-    disturbed = (_distance(images, background) > 4 + 3 * scene.noise).mean(axis=0) > 0.3
+    change = _distance(images, background)
+    disturbed = (change > 4 + 3 * scene.noise).mean(axis=0) > 0.3
     steady = 1 - cv2.dilate((disturbed | (free < 0.7 * len(images))).astype(np.uint8), disc_kernel(5))
-    return replace(
-        scene, background=background, steady=steady, darkest_shadow=shadow, radius=float(np.median(chains[..., 2]))
-    )
+    inside = distances < -0.5
+    hides = (inside & (change < 8 + 4 * scene.noise)).sum(axis=0) > np.maximum(3, 0.9 * inside.sum(axis=0))
+    hides &= _distance(background, scene.colour) > 20  # where the arm would not show anyway, its tip still may
+    blind = cv2.dilate(cv2.morphologyEx(hides.view(np.uint8), cv2.MORPH_OPEN, disc_kernel(3)), disc_kernel(3))
+    radius = float(np.median(chains[..., 2]))
+    return replace(scene, background=background, steady=steady, blind=blind, darkest_shadow=shadow, radius=radius)
 
 
 def _distance(images: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -171,4 +176,4 @@ def _darkest_shadow(images: np.ndarray, background: np.ndarray, clear: np.ndarra
     brightness = background.sum(axis=-1)
     light = (images.sum(axis=-1) / np.maximum(brightness, 1))[clear & (brightness > 200)]
     shaded = light[light < 0.88]
-    return min(0.75, float(np.percentile(shaded, 10)) - 0.05) if shaded.size > 30 * len(images) else 0.75
+    return min(0.75, float(np.percentile(shaded, 8))) if shaded.size > 30 * len(images) else 0.75

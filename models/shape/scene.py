@@ -24,6 +24,7 @@ class Scene:
     heading: np.ndarray  # the unit vector along which the arm leaves its base
     radius: float
     steady: np.ndarray  # (height, width) uint8: 1 where neither the arm nor its shadow often is
+    blind: np.ndarray  # (height, width) uint8: 1 where something fixed stands in front of the arm
 
     @property
     def template(self) -> np.ndarray:
@@ -47,7 +48,7 @@ class Scene:
     def contrast(self) -> np.ndarray:
         """How well the arm would show on each pixel, 0 to 1: not at all where the background has its colour."""
         squared = ((self.background - self.colour) ** 2).sum(axis=-1)
-        return (squared**2 / (squared**2 + self._faint**2)).astype(np.float32)
+        return ((1 - self.blind) * squared**2 / (squared**2 + self._faint**2)).astype(np.float32)
 
     def look(self, image: np.ndarray, reached: np.ndarray | None = None) -> Sight:
         """The arm in a float32 picture that is in the scene's place and light. `reached` is 0 where it has no pixel."""
@@ -59,7 +60,7 @@ class Scene:
         """How much of each pixel is covered, and how far that can be trusted; both 0 to 1."""
         cover, trust = np.zeros_like(self.contrast), self.contrast.copy()
         _coverage(image, self.background, self.tolerance, self.colour, self._faint, self.darkest_shadow, cover, trust)
-        return cover, trust
+        return cover, trust * (1 - self.blind)
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
@@ -85,8 +86,9 @@ def _coverage(
     trust: np.ndarray,
 ) -> None:
     height, width = cover.shape
-    # How far each pixel is from being the background or a shadow on it; infinite if it has the arm's main colour.
-    change, near_change = np.zeros((height, width), np.float32), np.zeros((height + 2, width + 2), np.uint8)
+    # For pixels that are neither the background nor a shadow on it: how far off they are, squared.
+    change = np.zeros((height + 2, width + 2), np.float32)
+    near_change, near_main = np.zeros((height + 2, width + 2), np.uint8), np.zeros((height + 2, width + 2), np.uint8)
     for y in range(height):
         for x in range(width):
             lit = power = seen = np.float32(1e-3)
@@ -97,25 +99,27 @@ def _coverage(
             if seen - 2 * lit + power < tolerance[y, x]:
                 continue
             light = min(1.1, max(darkest_shadow, float(lit / power)))
-            change[y, x] = seen - 2 * light * lit + light * light * power
-            if trust[y, x] > 0.5 and _share(image, background, y, x, colour)[0] > MAIN_COLOUR_SHARE:
-                change[y, x] = 1e9
-            if change[y, x] > tolerance[y, x]:
+            off = seen - 2 * light * lit + light * light * power
+            main = trust[y, x] > 0.5 and _share(image, background, y, x, colour)[0] > MAIN_COLOUR_SHARE
+            # A grey tip may be only a little darker than a shadow, so little is allowed past the darkest one.
+            if main or off > tolerance[y, x] * (0.2 if light == darkest_shadow else 1.0):
+                change[y + 1, x + 1] = off
                 for k in range(9):
                     near_change[y + k // 3, x + k % 3] = 1
+                    near_main[y + k // 3, x + k % 3] |= main
     for y in range(height):
         for x in range(width):
             if not near_change[y + 1, x + 1]:
                 continue
-            # A tip or a cap has a colour of its own, so an edge is judged against the clearest pixel beside it.
-            row, column = y, x
-            for j in range(max(0, y - 1), min(height, y + 2)):
-                for i in range(max(0, x - 1), min(width, x + 2)):
-                    if change[j, i] > change[row, column]:
-                        row, column = j, i
-            if change[row, column] > 1e8:
-                share, contrast = _share(image, background, y, x, colour)
-            else:
+            share, contrast = _share(image, background, y, x, colour)
+            # A tip or a cap has a colour of its own, so its edge is judged against the clearest pixel beside it.
+            # The blurred edge of the main colour is no such pixel.
+            clearest, row, column = 0.0, y, x
+            for k in range(9):
+                j, i = y + k // 3, x + k % 3
+                if change[j, i] > clearest and not near_main[j, i]:
+                    clearest, row, column = change[j, i], j - 1, i - 1
+            if clearest and (change[y + 1, x + 1] or not near_main[y + 1, x + 1]):
                 share, contrast = _share(image, background, y, x, image[row, column])
             cover[y, x] = min(1.0, max(0.0, (share - DEAD_ZONE) / (1 - 2 * DEAD_ZONE)))
             trust[y, x] = contrast * contrast / (contrast * contrast + faint * faint)

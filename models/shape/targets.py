@@ -39,7 +39,10 @@ def read_shape(model: ArmModel, picture: np.ndarray) -> Reading:
         return Reading(stroke_line(model, painted_stroke(scene, picture.astype(np.float32), plain)), None, False)
 
     sight = scene.look(image, reached)
-    if photograph := _as_photograph(model, sight, picture if reached is None else image):
+    on_template = (
+        scene.noise > 0.4 and (picture == scene.template).all(axis=-1).mean() > 0.7
+    )  # a camera is never so exact
+    if not on_template and (photograph := _as_photograph(model, sight, picture if reached is None else image)):
         return photograph
     return Reading(stroke_line(model, painted_stroke(scene, image, scene.background)), None)
 

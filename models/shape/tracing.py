@@ -18,7 +18,13 @@ def trace_arm(sight: Sight, base: np.ndarray, radius: float) -> np.ndarray | Non
     # The root may still be part of the background: bridge it.
     nearest = np.argmin(np.hypot(columns - base[0], rows - base[1]))
     ends = tuple(np.rint(base).astype(int).tolist()), (int(columns[nearest]), int(rows[nearest]))
-    return _trace(mask, cv2.line(passable.astype(np.uint8), *ends, 1, 3), base)
+    way = np.maximum(cv2.line(passable.astype(np.uint8), *ends, 1, 3), mask)
+    # Gaps are bridged only if much would be left out, or a hook's tip would be joined to the body.
+    for gap_px in (3 * radius, 6 * radius):
+        parts = cv2.connectedComponents(way)[1]
+        if (parts[rows, columns] == parts[rows[nearest], columns[nearest]]).mean() < 0.7:
+            way = np.maximum(way, cv2.dilate(mask, disc_kernel(gap_px + 2)))
+    return _trace(mask, way, base)
 
 
 def ridge_radius(masks: np.ndarray) -> float:

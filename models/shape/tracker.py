@@ -14,7 +14,7 @@ SURPRISE = 0.03  # how far the state may be from its prediction, as a share of t
 STEADINESS = 60.0  # keeps the offset as it was, against squared pixels summed over the discs
 # Each frame the offset and the bias fade by these shares, and the picture restores what it can vouch for.
 # Without that they drift wherever the picture says nothing.
-OFFSET_FADE, BIAS_FADE = 0.1, 0.3
+OFFSET_FADE, BIAS_FADE = 0.2, 0.3
 SOFTNESS_GAIN = 0.3
 MAX_BIAS_PX = np.array([3.0, 3.0, 0.5])
 MIN_VISIBLE = 0.15
