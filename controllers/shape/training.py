@@ -19,7 +19,7 @@ __all__ = ["DEFAULT_MINUTES", "TrainingProgress", "TrainingReport", "train_rig"]
 
 DEFAULT_MINUTES = {"local-ik": 2.0, "paper": 20.0}
 MAX_FRAMES = {"local-ik": 4000, "paper": 12000}
-REPORT_S = 6.0  # kept back from the budget for the report, saving and leaving
+REPORT_S = 8.0  # kept back from the budget for the report, saving and leaving
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -5,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shapepilot.controllers.bench.disturbances import dimmed, moved_camera
+from shapepilot.controllers.shape.local_ik import LocalIk
 from shapepilot.controllers.shape.reaching import OUT_OF_REACH
 from shapepilot.hardware.errors import RigError
+from shapepilot.hardware.settings import View
 from shapepilot.models.errors import DataError
 from shapepilot.models.shape.discs import centre_line_error
 
@@ -98,3 +102,14 @@ def test_a_shape_out_of_reach_gets_the_nearest_and_says_so(stage, local_ik):
     assert not target.reachable
     assert trace.ticks[-1].status == OUT_OF_REACH
     assert trace.lines[-1][-1, 1] > 110
+
+
+@pytest.mark.parametrize("scale", [1.0, 0.5])
+def test_a_whole_frame_is_cropped_and_turned_as_the_camera_is(demo, local_ik, poses, scale):
+    view = View(crop=(100, 20, 256, 256), rotation=90)
+    rig = replace(demo, settings=demo.settings.model_copy(update={"view": view}))
+    controller = LocalIk(rig, "cropped", local_ik.scale, local_ik.model.tensors())
+    frame = np.full((300, 400, 3), 128, np.uint8)
+    frame[20:276, 100:356] = np.rot90(cv2.resize(poses[0].view, (256, 256), interpolation=cv2.INTER_CUBIC))
+    for picture in (cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), poses[0].view):
+        assert centre_line_error(controller.read_target(picture, (400, 300)).discs, poses[0].line) < 0.6
