@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from shapepilot.app.cli import ctr, ctr_panel_bench, hardware, recordings, shape, shape_bench
+from shapepilot.app.cli import ctr, ctr_panel_bench, hardware, recordings, shape, shape_bench, teleop
 from shapepilot.hardware.errors import RigError
 from shapepilot.models.errors import DataError
 
@@ -40,6 +40,7 @@ app.add_typer(ctr.app, name="ctr")
 bench.command("shape")(shape_bench.bench)
 bench.command("ctr")(ctr.bench)
 bench.command("ctr-panel")(ctr_panel_bench.bench)
+bench.command("teleop")(teleop.bench_teleop)
 bench.command("loop")(hardware.bench_loop)
 
 
