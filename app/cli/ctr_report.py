@@ -82,6 +82,7 @@ def plot_marginals(path: Path, scores: Sequence[Score], truth: np.ndarray, limit
             _, edges, _ = axes.hist(wanted[:, column], bins=16, color="0.82")
             axes.hist(found[:, column], bins=edges, histtype="step", color="tab:blue", linewidth=1.2)
             axes.set_yticks([])
+            axes.tick_params(labelsize=7)
             axes.spines[["top", "right", "left"]].set_visible(False)
         row[0].set_ylabel(score.title, rotation=0, horizontalalignment="right", verticalalignment="center")
     for axes, name in zip(grid[0], names, strict=True):
