@@ -15,7 +15,8 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "ar
 
 # For kernels that only other kernels call. Wrappers for Python would take a third of the time to compile.
 inlined = njit(inline="always")
-internal = njit(**(_OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}))
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+internal = njit(**_OPTIONS, **_NO_WRAPPERS)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
