@@ -18,6 +18,7 @@ OFFSET_FADE, BIAS_FADE = 0.2, 0.3
 SOFTNESS_GAIN = 0.3
 MAX_BIAS_PX = np.array([3.0, 3.0, 0.5])
 MIN_VISIBLE = 0.15
+ODD_OFFSET = 0.15  # beyond what softness explains
 DOUBT = 1.3  # times the usual mismatch
 _ANYTHING = smooth_modes(2.0, 0.3)
 
@@ -47,7 +48,8 @@ class Tracker:
         # The part of the offset that a softer or stiffer arm would explain does not fade.
         effort = state - self._rest
         self._softness += SOFTNESS_GAIN * (self.offset - self._softness * effort) @ effort / (effort @ effort + 0.3)
-        self._offset = self.offset + OFFSET_FADE * (self._softness * effort - self.offset)
+        self._likely_offset = self._softness * effort
+        self._offset = self.offset + OFFSET_FADE * (self._likely_offset - self.offset)
         discs, self._cap, self._jacobian, self._facing, _ = self._model.self_model.linearise(state + self._offset)
         self._expected = discs + (1 - BIAS_FADE) * self.bias
         return self._expected
@@ -62,8 +64,7 @@ class Tracker:
         snap, steps = sight.snap(self._expected, self._cap, modes, 4, reach_px=3.5), 1
         if not self._fits(snap, sight):
             snap, steps = self._recover(sight, snap, modes), 4
-        if snap.mismatch_px > DOUBT * self._model.habits.mismatch * sight.area_px + 2:
-            snap = self._try_elsewhere(sight, snap)
+        snap = self._try_elsewhere(sight, snap)
         visible = float(snap.visible.mean())
         inside_px = visible * 2 * snap.discs[:, 2].mean() * DISCS * np.linalg.norm(snap.discs[1] - snap.discs[0])
         if visible < MIN_VISIBLE or snap.missing_px > 0.5 * inside_px or sight.area_px - snap.stray_px < 15:
@@ -87,16 +88,27 @@ class Tracker:
         return snap.mismatch_px < (2 * self._model.habits.mismatch + 0.03) * sight.area_px + 5
 
     def _try_elsewhere(self, sight: Sight, snap: Snap) -> Snap:
-        """One other state a frame, in turn, in case the tracker has settled on the wrong one of two look-alikes."""
-        offsets = [np.zeros_like(self._offset), *(self._offset + step for step in valley_steps(self._jacobian))]
+        """One other state a frame, in case the tracker has settled on the wrong one of two look-alikes.
+
+        Towards and away are such a pair, and steering by the wrong one pushes the arm ever further.
+        """
+        doubtful = snap.mismatch_px > DOUBT * self._model.habits.mismatch * sight.area_px + 2
+        oddness = np.abs(self._offset - self._likely_offset).max()
+        if not doubtful and oddness < ODD_OFFSET:
+            return snap
+        offsets = [self._likely_offset]
+        for step in valley_steps(self._jacobian) if doubtful else []:
+            offsets += [self._offset + step, self._likely_offset]
         self._tries += 1
         start = np.clip(self._state + offsets[self._tries % len(offsets)], *self._bounds)
         state = descend(self._model, sight, start, self._bounds, 4).state
-        discs, cap, jacobian, *_ = self._model.self_model.linearise(state)
+        discs, cap, jacobian, facing, _ = self._model.self_model.linearise(state)
         other = sight.snap(discs, cap, np.hstack([SURPRISE * jacobian, MODEL_ERROR]), 3)
-        if other.mismatch_px > 0.8 * snap.mismatch_px - 1:
+        # A state that the commands make much likelier need only fit as well; any other, clearly better.
+        likelier = np.abs(state - self._state - self._likely_offset).max() < oddness - ODD_OFFSET / 2
+        if other.mismatch_px > (snap.mismatch_px + 0.5 if likelier else 0.8 * snap.mismatch_px - 1):
             return snap
-        self._offset, self._cap = state - self._state, cap
+        self._offset, self._cap, self._facing = state - self._state, cap, facing
         return other
 
     def _recover(self, sight: Sight, snap: Snap, modes: np.ndarray) -> Snap:
