@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
+from platformdirs import user_data_path
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QStackedWidget, QTabBar
@@ -95,6 +96,7 @@ class Desk(Part):
     def shut_down(self) -> None:
         self.part(RobotTab).shut_down()
         self.session.close()
+        self.session.keep_unsaved(user_data_path("shapepilot") / "ctr")
 
     def _show_numbers(self) -> None:
         session = self.session

@@ -21,6 +21,7 @@ from shapepilot.controllers.ctr.scene_file import load_scene, save_scene
 from shapepilot.controllers.ctr.sweep import Incident, first_incident
 from shapepilot.controllers.ctr.trajectory import Trajectory
 from shapepilot.controllers.jobs import Cancelled
+from shapepilot.hardware.files import dated_path
 from shapepilot.models.ctr import distances
 from shapepilot.models.ctr.clearance import Clearance
 from shapepilot.models.ctr.mechanics import Mechanics
@@ -88,6 +89,7 @@ class Session:
         self._abandon_path = threading.Event()
         self._adopt((scene, Equipment(scene)))
         self.poll(wait=True)
+        self._stored = self.scene  # as it was last opened or saved
 
     def busy(self, lane: str = "") -> bool:
         return self._lanes.busy(lane)
@@ -102,6 +104,12 @@ class Session:
         self._abandon_path.set()
         self._lanes.drop(*_PLANNING)
         self._lanes.close()
+
+    def keep_unsaved(self, folder: Path) -> None:
+        """Save the scene in `folder` if it holds a robot, a model, obstacles or a path that no file does."""
+        parts = ("robot", "model", "obstacles", "path")
+        if any(getattr(self.scene, part) is not getattr(self._stored, part) for part in parts):
+            save_scene(replace(self.scene, joints=self.joints), dated_path(folder, "unsaved", ".toml"))
 
     def change(self, *, insist: bool = False, **fields: Any) -> None:
         """Edit the scene's obstacles, margin, rank, target or path. Unless told to `insist`, it buries no target."""
@@ -205,7 +213,7 @@ class Session:
 
     def save(self, path: Path) -> None:
         def saved(_: None) -> None:
-            self.file = path
+            self.file, self._stored = path, scene
             log.info("Saved the scene as %s.", path)
 
         scene = replace(self.scene, joints=self.joints)
@@ -226,7 +234,8 @@ class Session:
         def adopt(made: tuple[Scene, Equipment]) -> None:
             self._remember()
             self._adopt(made)
-            self.file = file or self.file
+            if file:
+                self.file, self._stored = file, self.scene
 
         self.in_background(lambda: (scene := make(), Equipment(scene)), adopt)
 
