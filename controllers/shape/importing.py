@@ -22,7 +22,7 @@ def import_table(path: Path, folder: Path, progress: Callable[[float], None] | N
     table = read_table(path)
     # Windows' separator is understood everywhere, since tables travel.
     frames = [path.parent / PureWindowsPath(name).as_posix() for name in table.text("frame")]
-    channels = [name for name in table.names if name and not re.fullmatch(r"(frame|time)\s*([(\[].*)?", name, re.I)]
+    channels = _channel_names(table)
     if not channels or len(table) < 2:
         raise RigError(f"{path} needs a column a channel beside `frame`, and a row a frame: add them.")
     commands, times_s = table.numbers(channels), _times_s(table)
@@ -48,6 +48,22 @@ def import_table(path: Path, folder: Path, progress: Callable[[float], None] | N
         if not known:  # or a corrected table would be held to this one's limits
             (folder / RIG_FILE).unlink()
         raise
+
+
+def _channel_names(table: Table) -> list[str]:
+    """From left to right, except that numbered columns such as p2, p1 go by their numbers. Remarks are left out."""
+
+    def is_channel(name: str) -> bool:
+        cells = table.text(name)
+        remarks = any(cells) and not any(re.match(r"[-+.,]*\d", cell) for cell in cells)
+        return not remarks and not re.fullmatch(r"(frame|time)\s*([(\[].*)?", name, re.IGNORECASE)
+
+    names = [name for name in table.names if name and is_channel(name)]
+    stems = [re.sub(r"\d+", "", name.lower()) for name in names]
+    keys = [
+        (stems.index(stem), [int(n) for n in re.findall(r"\d+", name)]) for stem, name in zip(stems, names, strict=True)
+    ]
+    return [name for _, name in sorted(zip(keys, names, strict=True))]
 
 
 def _times_s(table: Table) -> np.ndarray | None:

@@ -12,7 +12,7 @@ from shapepilot.controllers.shape.methods import load_controller
 from shapepilot.controllers.shape.store import current_model
 from shapepilot.controllers.shape.training import train_rig
 from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.images import read_picture
+from shapepilot.hardware.images import read_picture, write_picture
 from shapepilot.hardware.plant import open_plant
 from shapepilot.hardware.recording import Recorder, Recording, Tick
 from shapepilot.hardware.rig import create_rig, open_rig
@@ -122,6 +122,13 @@ def test_an_export_imports_as_it_was_recorded(tmp_path):
     np.testing.assert_allclose(copy.times_s, source.times_s)
     np.testing.assert_allclose(open_rig(tmp_path / "second").limits.maximum, source.commands.max(axis=0), atol=1e-8)
     assert np.abs(next(copy.views([30])).astype(int) - next(source.views([30]))).mean() < 1
+
+
+def test_numbered_channels_are_imported_in_order_and_remarks_left_out(tmp_path):
+    write_picture(tmp_path / "a.png", np.zeros((32, 32, 3), np.uint8))
+    (tmp_path / "lab.csv").write_text("P2;Remarks;Frame;P1\n0,5;fine;a.png;1\n0,25;;a.png;2\n")
+    recording = Recording(import_table(tmp_path / "lab.csv", tmp_path / "rig")[0])
+    assert recording.commands.tolist() == [[1, 0.5], [2, 0.25]]
 
 
 def test_a_failed_import_names_the_frame_and_leaves_nothing(tmp_path):
