@@ -11,6 +11,7 @@ from shapepilot.models.shape.scene import Scene
 from shapepilot.models.shape.snapping import Sight
 
 IN_PLACE, PLACEABLE = 0.7, 0.45  # agreement of the background's edges
+RECOVERABLE_PX = 36  # any further, and much of where the arm goes is out of the picture
 STILL_PX = 0.15  # a camera that seems to have moved less than this has not, and its frames are not resampled
 _LEVER = np.array([1.0, 1.0, 50.0])  # what a pose moves a typical pixel by
 
@@ -31,7 +32,7 @@ class Eye:
         """`expected` is where the discs should be. None if the background is not to be found in the view."""
         placement = self._place(view)
         self.image, reached = self._registration.undo(view, placement)
-        if placement.agreement < PLACEABLE:
+        if placement.agreement < PLACEABLE or np.hypot(*placement.pose[:2]) > RECOVERABLE_PX:
             return None
         return without_obstacles(self._scene.look(self.image, reached), expected)
 

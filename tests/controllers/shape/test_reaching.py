@@ -65,9 +65,10 @@ def test_a_hidden_arm_holds_still_and_goes_on_when_it_is_seen_again(stage, local
     assert centre_line_error(trace.lines[-1], poses[0].line) < 0.5
 
 
-def test_a_camera_that_has_moved_too_far_stops_the_run(stage, local_ik, poses):
+@pytest.mark.parametrize(("shift_px", "turn_deg"), [(20, 50), (45, 0)])
+def test_a_camera_that_has_moved_too_far_stops_the_run(stage, local_ik, poses, shift_px, turn_deg):
     target = local_ik.read_target(poses[0].view)
-    trace = stage.reach(local_ik, target, 5, from_tick(10, disturbances.moved_camera(20, 0.5, 50)))
+    trace = stage.reach(local_ik, target, 5, from_tick(10, disturbances.moved_camera(shift_px, 0.5, turn_deg)))
     assert trace.refusal == CAMERA_MOVED
     assert len(trace.ticks) <= 21
 
