@@ -80,6 +80,7 @@ class Registration:
             return image, None
         matrix, flags = self.matrix(placement.pose), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         reached = cv2.warpAffine(np.ones(view.shape[:2], np.float32), matrix, self._size, flags=flags)
+        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP  # blurred clutter would no longer match the background
         image = cv2.warpAffine(image, matrix, self._size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return image, (reached > 0.99).astype(np.float32)
 
