@@ -17,6 +17,7 @@ from shapepilot.models.shape.targets import read_shape
 REACHABLE_PX = 1.5  # mean distance from a target to the nearest shape
 STARTS = 10
 ARRIVED_PX, STRAYED_PX = 0.035, 0.08  # between these the command is left alone, or noise would make it hunt
+SLACKENING_S, MAX_SLACK = 8.0, 2.5  # both widen in a long hold, since some poses are seen more noisily
 LEAD_S = 0.3  # each command aims to close the gap in this time
 SATURATION_S = 0.5  # a state that the limits cannot reach in this time, or one lag, is left to the other channels
 ROUTE_LAGS = 3  # the same among zones, where a route must be kept to and is worth waiting for
@@ -100,7 +101,7 @@ class LocalSteering:
         self._arrived = self._at_rest = False
         self._offset, self._bias = self._watcher.tracker.offset.copy(), self._watcher.tracker.bias.copy()
         self._goal = self._anchor = self._last_state = self._speed = self._offset.copy()
-        self._time_s = 0.0
+        self._time_s = self._aimed_s = 0.0
 
     @property
     def state(self) -> np.ndarray:
@@ -178,7 +179,7 @@ class LocalSteering:
             self._speed, moved = np.zeros_like(state), None
         if target is last:
             return
-        self._target, self._arrived, self.blocked = target, False, False
+        self._target, self._arrived, self.blocked, self._aimed_s = target, False, False, self._time_s
         if target.keep_out is None:
             self._goal, self._anchor, self._detour = state if moved is None else self._goal + moved, state, None
             return
@@ -221,7 +222,9 @@ class LocalSteering:
         self._model.dynamics.advance(future, command, 2 * self._model.dynamics.slowest_s)
         believed_px = tracker.motion_px(wanted - future[:, 0])
         seen_px = tracker.motion_px(self._goal - tracker.offset - future[:, 0])
-        self._arrived = believed_px < STRAYED_PX if self._arrived else max(believed_px, seen_px) < ARRIVED_PX
+        slack = min(MAX_SLACK, max(1.0, (self._time_s - self._aimed_s) / SLACKENING_S))
+        limit_px = slack * (STRAYED_PX if self._arrived else ARRIVED_PX)
+        self._arrived = (believed_px if self._arrived else max(believed_px, seen_px)) < limit_px
         return self._arrived
 
     def _follow_tracker(self) -> None:
