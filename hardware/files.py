@@ -1,28 +1,46 @@
 """Writing files so that a crash never leaves half of one."""
 
 import os
+import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import IO
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Replace `path` in one step, making its folder if needed. Text is written as UTF-8."""
-    data = content.encode() if isinstance(content, str) else content
-    if path.exists() and not path.is_file():
-        path.write_bytes(data)  # a pipe or a device, such as /dev/stdout, must not be replaced
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file to write bit by bit. It takes the place of `path` only if the block ends well."""
+    if path.parent == Path("/dev") or (path.exists() and not path.is_file()):
+        with path.open("ab") as file:  # a pipe or a device, such as /dev/stdout, must not be replaced
+            yield file
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
+        with suppress(OSError):  # there may be no old file, or no such thing as a mode on this disk
+            shutil.copymode(path, draft)
         draft.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = str(path)
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def dated_path(folder: Path, label: str, suffix: str) -> Path:

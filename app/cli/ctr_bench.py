@@ -74,6 +74,8 @@ def bench(
 
 
 def _table_one(rows: int, minutes: float, queries: int, out: Path) -> None:
+    import numpy as np
+
     from shapepilot.app.cli import ctr_report
     from shapepilot.controllers.ctr.redundancy import redundancy
     from shapepilot.controllers.ctr.shipped import benchmark_robot
@@ -82,7 +84,7 @@ def _table_one(rows: int, minutes: float, queries: int, out: Path) -> None:
     from shapepilot.models.ctr.mechanics import Mechanics
 
     mechanics = Mechanics(benchmark_robot())
-    data = dataset.from_layout(dataset.simulate(mechanics, rows))
+    data = dataset.from_layout(np.vstack([*dataset.simulate(mechanics, rows)]))
     scores, test = table_one(data, minutes, queries, out, say)
     typer.echo(f"Table I on {rows:,} simulated rows with sensor noise, {minutes:g} CPU-minutes of training a row\n")
     ctr_report.print_scores(scores)

@@ -1,18 +1,19 @@
 """`shapepilot ctr ik`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shapepilot.app.cli import ctr_options as options
+from shapepilot.app.cli.progress import progress_bar
 
 if TYPE_CHECKING:
     import numpy as np
 
     from shapepilot.models.ctr.kinematics import Kinematics
 
-_MANY = 200  # targets, over which there is a progress bar
+_MOST_OBJECTIONS = 5
 
 
 def ik(
@@ -29,7 +30,7 @@ def ik(
     ] = None,
     scene: Annotated[Path | None, typer.Option(help="A scene file: its obstacles, margin, rank and robot.")] = None,
     kind: Annotated[
-        Literal["position", "tip", "points", "shape", "frames"] | None,
+        options.KindName | None,
         typer.Option(help="Use only this much of each target. [default: all that the columns give]"),
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Write every distinct solution, under `target`.")] = False,
@@ -43,12 +44,12 @@ def ik(
     """Targets to joints, with error_mm and reached (1 within 0.1 mm and 0.5°)."""
     import numpy as np
 
-    from shapepilot.app.cli.progress import progress_bar
     from shapepilot.controllers.ctr import answers, files, outputs
     from shapepilot.controllers.ctr.paper_planner import planner_for
+    from shapepilot.controllers.ctr.waypoints import check_length
     from shapepilot.hardware.tables import read_table
     from shapepilot.models.ctr.mechanics import Mechanics
-    from shapepilot.models.ctr.targets import Kind
+    from shapepilot.models.ctr.targets import Kind, Targets
     from shapepilot.models.errors import DataError
 
     if (path and every) or (step and not path):
@@ -63,45 +64,54 @@ def ik(
         own_robot, own_model = own_robot or setting.robot, own_model or (None if robot else setting.model)
     table = read_table(targets) if targets else None
     planner = planner_for(own_robot, own_model)
+    wanted: files.TargetRows | Targets
     if table is not None:
-        wanted, name = files.targets_in(table, planner.kinematics, kind and Kind(kind)), table.where
+        wanted, name = files.target_rows_in(table, planner.kinematics, kind and Kind(kind)), table.where
     elif setting:
         wanted, step = setting.own_targets(path, kind and Kind(kind)), step or setting.step_mm
         name = (lambda row: f"Waypoint {row + 1}") if path else (lambda row: "The target")
     else:
         raise DataError("There are no targets: give a table of them, or a scene with --scene.")
     start = _joints_to_stay_near(near, planner.kinematics, len(wanted)) if near else None
-    points = options.BACKBONE_POINTS if backbone else 0
 
-    if path and len(wanted):
-        found = answers.along_path(planner, setting, wanted, start, step, name)
-    elif len(wanted) > _MANY:
-        with progress_bar("Planning") as show:
-            found = answers.for_each(planner, setting, wanted, start, every, name, show)
-    else:
-        found = answers.for_each(planner, setting, wanted, start, every, name)
-    solutions = found.solutions
-    columns = {"target": found.owners + 1} if every else {}
-    columns |= found.columns()
-    if details:
-        columns |= {"error_deg": solutions.error_deg, "limit_margin": solutions.limit_margin}
-        columns |= outputs.stability_columns(solutions.shapes)
-    curves = (
-        outputs.backbone_columns(planner.kinematics.solve(solutions.joints, points=points).backbone) if backbone else {}
-    )
-    outputs.write_columns(out, columns | (outputs.frame_columns(solutions.shapes.frames) if frames else {}))
-    if backbone:
-        outputs.write_columns(backbone, curves)
+    equilibria, written, reached, objections, complaint = [], 0, 0, list[str](), ""
+    size = len(wanted) + 1 if path else answers.targets_at_once(planner, setting, every)
+    with (
+        outputs.writing_columns(out) as add,
+        outputs.writing_columns(backbone) as add_backbone,
+        progress_bar("Planning", len(wanted) > size) as show,
+    ):
+        for part in options.blocks(len(wanted), size, show):
+            stay = None if start is None else start[part]
+            if path and len(wanted):
+                check_length(len(wanted))
+                found = answers.along_path(planner, setting, wanted[part], stay, step, name)
+            else:
+                found = answers.for_each(planner, setting, wanted[part], stay, every, name, part.start)
+            solutions = found.solutions
+            columns = ({"target": found.owners + 1} if every else {}) | found.columns()
+            if details:
+                columns |= {"error_deg": solutions.error_deg, "limit_margin": solutions.limit_margin}
+                columns |= outputs.stability_columns(solutions.shapes)
+            add(columns | (outputs.frame_columns(solutions.shapes.frames) if frames else {}))
+            if backbone:
+                curves = planner.kinematics.solve(solutions.joints, points=options.BACKBONE_POINTS).backbone
+                add_backbone(outputs.backbone_columns(curves, written))
+            equilibria.append(solutions.shapes.equilibria)
+            written, reached = written + len(solutions), reached + len(np.unique(found.owners[found.reached]))
+            objections, complaint = [*objections, *found.objections], complaint or found.complaint
+
     if table is not None and not every and not path:
-        options.warn_of_equilibria(table, solutions.shapes)
+        options.warn_of_equilibria(table, np.concatenate(equilibria))
     if not isinstance(planner.kinematics, Mechanics):
         options.say("There is no robot file, so error_mm is self-reported: it is by the learned forward model.")
-    if found.complaint:
-        options.say(found.complaint)
+    if len(objections) > _MOST_OBJECTIONS:
+        objections[_MOST_OBJECTIONS:] = [f"There are {len(objections) - _MOST_OBJECTIONS} more like these."]
+    if objections or complaint:
+        options.say(" ".join([*objections, complaint]).strip())
     if path:
-        options.say(f"Followed {found.reached.sum()} of {len(solutions)} points of the path.")
+        options.say(f"Followed {reached} of {written} points of the path.")
     else:
-        reached = len(np.unique(found.owners[found.reached]))
         rest = "; the rest have the nearest pose found" if reached < len(wanted) else ""
         options.say(f"Reached {reached} of {len(wanted)} targets{rest}.")
 

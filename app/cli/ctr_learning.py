@@ -4,12 +4,13 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from shapepilot.app.cli import ctr_options as options
 from shapepilot.app.cli.ctr_options import say
+from shapepilot.app.cli.progress import progress_bar
 
 _MOST_SAMPLED_ROWS = 4_000_000  # more would not fit the table reader's limit in bytes
 
@@ -30,10 +31,11 @@ def calibrate(
     from shapepilot.models.ctr.mechanics import Mechanics
 
     options.refuse_overwriting([measured], [out, residuals])
+    options.refuse_overwriting([robot], [residuals])
     options.announce_compiling()
     start = options.robot_from(robot) or benchmark_robot()
     joints, tips = files.read_measurements(measured, Mechanics(start))
-    with _progress("Calibrating") as show:
+    with progress_bar("Calibrating") as show:
         result = calibration.calibrate(start, joints, tips, show)
     assert result is not None
     write_atomically(out, result.robot.to_toml())
@@ -62,14 +64,19 @@ def sample(
 ) -> None:
     """Simulate a data set in the layout of CRL-Dataset-CTCR-Pose: 40 columns for three tubes, and no header."""
     from shapepilot.controllers.ctr.shipped import benchmark_robot
-    from shapepilot.hardware.tables import write_table
+    from shapepilot.hardware.tables import writing_table
     from shapepilot.models.ctr.dataset import simulate
     from shapepilot.models.ctr.mechanics import Mechanics
 
     options.refuse_overwriting([robot], [out])
     options.announce_compiling()
     mechanics = Mechanics(options.robot_from(robot) or benchmark_robot())
-    write_table(out, None, simulate(mechanics, rows, seed, noise_mm, noise_deg))
+    with writing_table(out) as add, progress_bar("Sampling") as show:
+        written = 0
+        for block in simulate(mechanics, rows, seed, noise_mm, noise_deg):
+            add(block)
+            written += len(block)
+            show(written / rows)
 
 
 def train(
@@ -102,7 +109,7 @@ def train(
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     if checkpoint.exists():
         say(f"Resuming from {checkpoint}.")
-    with _progress("Training") as show, _interruptible() as interrupted:
+    with progress_bar("Training") as show, _interruptible() as interrupted:
         model = training.train(
             source,
             method,
@@ -129,9 +136,7 @@ def evaluate(
     data: Annotated[Path, typer.Argument(help="A data set. Its test split, a tenth, is scored.")],
     model: Annotated[list[Path] | None, typer.Option(help="May be repeated. [default: the shipped planner]")] = None,
     robot: options.RobotFile = None,
-    kind: Annotated[
-        Literal["position", "tip", "points", "shape", "frames"], typer.Option(help="The targets for our planner.")
-    ] = "tip",
+    kind: Annotated[options.KindName, typer.Option(help="The targets for our planner.")] = "tip",
     targets: Annotated[int, typer.Option(min=1, help="How many test rows, at most.")] = 500,
     candidates: Annotated[int, typer.Option(min=1, max=1024, help="K.")] = 32,
     exact: Annotated[bool, typer.Option("--exact", help="Aim at the robot's frames, not the measured ones.")] = False,
@@ -174,17 +179,6 @@ def evaluate(
         ctr_report.print_redundancy(redundancy(whole))
     if plot:
         ctr_report.plot_marginals(plot, scores, test.joints, models[0].limits)
-
-
-@contextmanager
-def _progress(label: str) -> Iterator[Callable[[float], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(label, total=1.0)
-        yield lambda share: bar.update(task, completed=share)
 
 
 @contextmanager

@@ -1,18 +1,21 @@
 """What the `ctr` commands share."""
 
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from shapepilot.hardware.tables import Table
-    from shapepilot.models.ctr.kinematics import Shapes
     from shapepilot.models.ctr.model_file import TrainedModel
     from shapepilot.models.ctr.robot import Robot
 
 BACKBONE_POINTS = 50
 
+KindName = Literal["position", "tip", "points", "shape", "frames"]
 RobotFile = Annotated[Path | None, typer.Option("--robot", help="A robot file. [default: the benchmark robot]")]
 ModelFile = Annotated[Path | None, typer.Option("--model", help="A model from `ctr train`.")]
 OutTable = Annotated[Path, typer.Option("--out", help="The CSV to write.")]
@@ -74,14 +77,18 @@ def announce_compiling() -> None:
     event.register("numba:compile", Announcer())
 
 
-def warn_of_equilibria(table: "Table", shapes: "Shapes") -> None:
-    """For shapes that match the table row for row."""
+def blocks(rows: int, size: int, show: Callable[[float], None]) -> Iterator[slice]:
+    """So that memory does not grow with a table. There is always one, which gives an empty table its header."""
+    for start in range(0, max(rows, 1), size):
+        show(start / max(rows, 1))
+        yield slice(start, start + size)
+
+
+def warn_of_equilibria(table: "Table", equilibria: "np.ndarray") -> None:
+    """Given how many each row of the table has."""
     for rows, what in (
-        (
-            shapes.equilibria > 1,
-            "several equilibria, and the one of least energy is given",
-        ),
-        (~shapes.converged, "no equilibrium that the solver could find, so the pose is not to be trusted"),
+        (equilibria > 1, "several equilibria, and the one of least energy is given"),
+        (equilibria == 0, "no equilibrium that the solver could find, so the pose is not to be trusted"),
     ):
         if rows.any():
             more = f", like {rows.sum() - 1} more," if rows.sum() > 1 else ""

@@ -1,6 +1,5 @@
 """Scores as Markdown tables, and the marginal plots of the paper's Figure 3."""
 
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import typer
 
 from shapepilot.controllers.ctr.evaluation import Score
 from shapepilot.controllers.ctr.redundancy import SAME_DEG, SAME_MM, Redundancy
-from shapepilot.hardware.files import write_atomically
+from shapepilot.hardware.files import replacing
 from shapepilot.models.ctr import network
 from shapepilot.models.ctr.limits import Limits
 
@@ -88,9 +87,8 @@ def plot_marginals(path: Path, scores: Sequence[Score], truth: np.ndarray, limit
     for axes, name in zip(grid[0], names, strict=True):
         axes.set_title(name)
     figure.supxlabel("Grey: the test rows' joints. Blue: the model's, best of K. Gaps are scaled to their limits.")
-    content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:] or "png", dpi=90)
-    write_atomically(path, content.getvalue())
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=90)
 
 
 def _shown(value: float | str) -> str:

@@ -1,10 +1,11 @@
 """The command that works on recordings."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from shapepilot.app.cli.progress import progress_bar
 
 
 def export(
@@ -16,15 +17,16 @@ def export(
     """Write a run as commands.csv and frames/, as `import` reads them, and errors.csv."""
     from shapepilot.controllers.export.data import export_data
 
-    export_data(recording, out)
-    if plot:
+    plots = ["plot.png", "plot.pdf"] if plot else []
+    with progress_bar("Exporting") as show:
+        export_data(recording, out, show, also=[*plots, "run.mp4"] if video else plots)
+    for name in plots:
         from shapepilot.controllers.export.figure import export_figure
 
-        for name in ("plot.png", "plot.pdf"):
-            export_figure(recording, out / name)
+        export_figure(recording, out / name)
     if video:
         from shapepilot.controllers.export.video import export_video
 
-        print("Encoding the video…", file=sys.stderr)
-        export_video(recording, out / "run.mp4")
+        with progress_bar("Encoding the video") as show:
+            export_video(recording, out / "run.mp4", show)
     print(f"Exported to {out}")

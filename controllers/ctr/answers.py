@@ -19,7 +19,6 @@ if TYPE_CHECKING:  # planning without a scene starts sooner without these
     from shapepilot.controllers.ctr.trajectory import Trajectory
     from shapepilot.models.ctr.clearance import Clearance
 
-_TARGETS_AT_ONCE = 512
 Namer = Callable[[int], str]  # the start of a sentence about the target with this index
 
 
@@ -30,6 +29,7 @@ class Answers:
     reached: np.ndarray  # and clear of the obstacles
     clearance_mm: np.ndarray
     complaint: str = ""
+    objections: tuple[str, ...] = ()  # a sentence for each target that the obstacles forbid
 
     @classmethod
     def of_trajectory(cls, found: "Trajectory", complaint: str = "") -> "Answers":
@@ -57,6 +57,11 @@ def along_path(
     return Answers.of_trajectory(found, found.complaint(name))
 
 
+def targets_at_once(planner: Planner | PaperPlanner, scene: "Scene | None", every: bool) -> int:
+    """How many to hand to `for_each`: about a second's work."""
+    return 16 if every or scene or isinstance(planner, PaperPlanner) else 2048
+
+
 def for_each(
     planner: Planner | PaperPlanner,
     scene: "Scene | None",
@@ -64,41 +69,41 @@ def for_each(
     near: np.ndarray | None,
     every: bool,
     name: Namer,
-    progress: Callable[[float], None] = lambda share: None,
+    first: int = 0,
 ) -> Answers:
-    """The best solution of each target, or `every` distinct one."""
-    size, found = 1 if every or scene else _TARGETS_AT_ONCE, []
-    for start in range(0, len(targets), size):
-        progress(start / len(targets))
-        part, stay = targets[start : start + size], None if near is None else near[start : start + size]
-        if scene:
-            found.append(_among_obstacles(planner, scene, part, stay, every))
-        elif every:
-            found.append(planner.solutions(part, None if stay is None else stay[0]).joints)
-        else:
-            found.append(planner.solve(part, stay).joints)
-    joints = np.vstack([np.empty((0, 2 * planner.limits.tubes)), *found])
-    owners = np.repeat(np.arange(len(targets)), [len(rows) for rows in found] if every and found else 1)
-    solutions = judge(planner.kinematics, targets[owners], joints)
+    """The best solution of each target, or `every` distinct one. `first` is the first target's index in its table."""
+    owners = np.arange(len(targets))
+    if (scene or every) and len(targets):
+        found = [
+            _for_one(planner, scene, targets[row], None if near is None else near[row], every)
+            for row in range(len(targets))
+        ]
+        joints, owners = np.vstack(found), owners.repeat([len(rows) for rows in found])
+        solutions = judge(planner.kinematics, targets[owners], joints)
+    else:
+        solutions = planner.solve(targets, near)
     if not scene:
-        return Answers(solutions, owners, solutions.reached, np.full(len(joints), np.inf))
+        return Answers(solutions, first + owners, solutions.reached, np.full(len(owners), np.inf))
     clearance = _clearance(planner, scene)
-    room = clearance.at(joints)
-    clear, complaints = room >= scene.margin_mm, []
-    for row in np.flatnonzero(~(solutions.reached & clear)):
-        if objection := clearance.objection(targets.frames[owners[row], : targets.positions, :3, 3]):
-            complaints.append(f"{name(owners[row])} {objection}.")
-    complaints[5:] = [f"There are {len(complaints) - 5} more like these."] * (len(complaints) > 5)
+    room = clearance.at(solutions.joints)
+    clear, complaint = room >= scene.margin_mm, ""
+    objections = tuple(
+        f"{name(first + row)} {objection}."
+        for row in owners[~(solutions.reached & clear)]
+        if (objection := clearance.objection(targets.frames[row, : targets.positions, :3, 3]))
+    )
     if clearance.at_the_exit:
-        complaints.append(f"The robot's exit {clearance.at_the_exit}, so no pose is clear.")
+        complaint = f"The robot's exit {clearance.at_the_exit}, so no pose is clear."
     elif not clear.all():
-        complaints.append(f"{name(owners[clear.argmin()])} got no clear pose: see clearance_mm before driving.")
-    return Answers(solutions, owners, solutions.reached & clear, room, " ".join(complaints))
+        complaint = f"{name(first + owners[clear.argmin()])} got no clear pose: see clearance_mm before driving."
+    return Answers(solutions, first + owners, solutions.reached & clear, room, complaint, objections)
 
 
-def _among_obstacles(
-    planner: Planner | PaperPlanner, scene: "Scene", target: Targets, near: np.ndarray | None, every: bool
+def _for_one(
+    planner: Planner | PaperPlanner, scene: "Scene | None", target: Targets, near: np.ndarray | None, every: bool
 ) -> np.ndarray:
+    if not scene:
+        return planner.solutions(target, near).joints
     from shapepilot.controllers.ctr.choices import Rank, choose
 
     clearance = _clearance(planner, scene)
@@ -108,7 +113,7 @@ def _among_obstacles(
             return usual.joints
     rank = Rank.MOTION if near is not None and scene.rank == Rank.ACCURACY else scene.rank
     start = scene.joints if clearance.mechanics.robot == scene.robot else None
-    found = choose(planner, clearance, target, rank, start if near is None else near[0])
+    found = choose(planner, clearance, target, rank, start if near is None else near)
     return found.solutions.joints[: max(every * found.good.sum(), 1)]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ _DEGREE = np.pi / 180
 _RADIANS_IN = {"rad": 1.0, "radians": 1.0, "deg": _DEGREE, "degrees": _DEGREE, "°": _DEGREE}
 _MM_IN = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 _MOST_RADIANS = 7 * np.pi  # a few turns are common in radians; more is plainly degrees
+_ROUND_DEGREES = ((2 * np.pi, 5), (4 * np.pi, 1))  # so are multiples of five past a turn, and whole numbers past two
 _LEAST_MM = 0.25  # translations that all stay under this are plainly metres
 _FARTHEST_MM = 1e9
 
@@ -52,16 +54,38 @@ def joints_in(table: Table, kinematics: Kinematics) -> np.ndarray:
         return joints
 
 
+@dataclass(frozen=True)
+class TargetRows:
+    """Targets as a table has them, which takes a fraction of their frames' memory. A slice gives `Targets`."""
+
+    kind: Kind
+    tubes: int
+    values: np.ndarray  # (rows, tubes that are set, 7)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice) -> Targets:
+        given = poses.to_frames(self.values[rows])
+        frames = np.tile(np.eye(4), (len(given), self.tubes, 1, 1))
+        frames[:, : given.shape[1]] = given
+        return Targets(self.kind, frames)
+
+
 def targets_in(table: Table, kinematics: Kinematics, kind: Kind | None = None) -> Targets:
+    return target_rows_in(table, kinematics, kind)[:]
+
+
+def target_rows_in(table: Table, kinematics: Kinematics, kind: Kind | None = None) -> TargetRows:
     """The targets, of the richest kind that the columns give unless `kind` asks for less."""
     tubes = kinematics.limits.tubes
     columns = _layout(table, tubes)[1]
     kind = kind or _kind(table, columns)
-    values = np.tile([0.0, 0, 0, 1, 0, 0, 0], (len(table), tubes, 1))
-    for tube in range(kind.positions(tubes)):
-        values[:, tube, :3] = _converted(table, columns[tube][:3], _MM_IN)
-    for tube in range(kind.rotations(tubes)):
-        values[:, tube, 3:] = table.numbers(columns[tube][3:])
+    values = np.tile([0.0, 0, 0, 1, 0, 0, 0], (len(table), kind.positions(tubes), 1))
+    for tube, names in enumerate(columns[: kind.positions(tubes)]):
+        width = 7 if tube < kind.rotations(tubes) else 3
+        values[:, tube, :width] = table.numbers(names[:width])
+        values[:, tube, :3] *= _factors(table, names[:3], _MM_IN)
     tips = values[:, 0, :3]
     if len(table) and np.abs(tips).max() < 5 and not table.unit(columns[0][0]):
         known = kinematics.frames(kinematics.limits.sample(64, np.random.default_rng(0)))[:, 0, :3, 3]
@@ -69,9 +93,10 @@ def targets_in(table: Table, kinematics: Kinematics, kind: Kind | None = None) -
         if as_metres < as_mm or as_metres < 3 * np.linalg.norm(known.std(axis=0)) < as_mm:
             raise _wrong_unit(table, columns[0][0], "metres", "m", "mm")
     with naming_lines(table):
-        if (far := np.abs(values).max(axis=(1, 2), initial=0) > _FARTHEST_MM).any():
+        if (far := np.abs(values[..., :3]).max(axis=(1, 2), initial=0) > _FARTHEST_MM).any():
             raise RowError(int(far.argmax()), "has a target over a thousand kilometres away: correct it.")
-        return Targets(kind, poses.to_frames(values))
+        poses.check_quaternions(values)
+    return TargetRows(kind, tubes, values)
 
 
 def read_measurements(path: Path | str, mechanics: Mechanics) -> tuple[np.ndarray, Targets]:
@@ -79,11 +104,10 @@ def read_measurements(path: Path | str, mechanics: Mechanics) -> tuple[np.ndarra
     table = read_table(path)
     joints = joints_in(table, mechanics)
     names = _layout(table, mechanics.limits.tubes)[1][0]
-    values = _converted(table, names[:3], _MM_IN)
-    if len(table) > 1 and 0 < np.ptp(values, axis=0).max() < 1 and not table.unit(names[0]):
+    values = table.numbers(names if any(name in table for name in names[3:]) else names[:3])
+    values[:, :3] *= _factors(table, names[:3], _MM_IN)
+    if len(table) > 1 and 0 < np.ptp(values[:, :3], axis=0).max() < 1 and not table.unit(names[0]):
         raise _wrong_unit(table, names[0], "metres", "m", "mm")
-    if any(name in table for name in names[3:]):
-        values = np.hstack([values, table.numbers(names[3:])])
     with naming_lines(table):
         return joints, Targets.tip(values)
 
@@ -129,16 +153,12 @@ def _joints(table: Table, names: list[str], values: np.ndarray | None = None) ->
     joints[:, 1::2] *= _factors(table, names[1::2], _MM_IN)
     alpha = joints[:, ::2][:, [not table.unit(name) for name in names[::2]]]
     largest = np.abs(alpha).max(initial=0)
-    if largest > _MOST_RADIANS or (largest > 2 * np.pi and (alpha % 5 == 0).all()):
+    if largest > _MOST_RADIANS or any(largest > past and (alpha % unit == 0).all() for past, unit in _ROUND_DEGREES):
         raise _wrong_unit(table, names[0], "degrees", "deg", "rad")
     beta = joints[:, 1::2][:, [not table.unit(name) for name in names[1::2]]]
     if NESTING_SLACK_MM + SLACK < np.abs(beta).max(initial=0) < _LEAST_MM:
         raise _wrong_unit(table, names[1], "metres", "m", "mm")
     return joints
-
-
-def _converted(table: Table, names: Sequence[str], units: dict[str, float]) -> np.ndarray:
-    return table.numbers(names) * _factors(table, names, units)
 
 
 def _factors(table: Table, names: Sequence[str], units: dict[str, float]) -> np.ndarray:

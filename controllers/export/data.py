@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,9 +19,12 @@ _TABLES = ("commands.csv", "errors.csv", "events.csv", "pressures.csv")
 _MARK = "shapepilot_export"
 
 
-def export_data(recording: Path, out: Path, progress: Progress | None = None, stop: Stop | None = None) -> Path:
+def export_data(
+    recording: Path, out: Path, progress: Progress | None = None, stop: Stop | None = None, also: Sequence[str] = ()
+) -> Path:
+    """`also` names the other files that the caller will put in the folder."""
     run = Recording(recording)
-    _make_room(out)
+    _make_room(out, [*_TABLES, *also])
     write_atomically(out / "run.json", json.dumps({_MARK: 1, **run.details, "outcome": run.outcome}, indent=2) + "\n")
     (out / "frames").mkdir(exist_ok=True)
     frames = [f"frames/{row:06d}.jpg" for row in range(len(run))]
@@ -36,19 +40,20 @@ def export_data(recording: Path, out: Path, progress: Progress | None = None, st
         names = ["time", *(f"{name}_kpa" for name in channels)]
         write_table(out / "pressures.csv", names, np.hstack([times, run.commands * scale]))
     # Last, so that an export that was cut short cannot be imported as if it were whole.
-    rows = np.hstack([times, run.commands]).tolist()
-    names = ["frame", "time", *channels]
+    timed = run.details.get("timed", True)  # if not, the times were made up on import
+    rows = (np.hstack([times, run.commands]) if timed else run.commands).tolist()
+    names = ["frame", "time", *channels] if timed else ["frame", *channels]
     write_table(out / "commands.csv", names, ([frame, *row] for frame, row in zip(frames, rows, strict=True)))
     return out
 
 
-def _make_room(out: Path) -> None:
+def _make_room(out: Path, names: list[str]) -> None:
     """Clear away an earlier export, but nothing of the user's own."""
     if out.exists() and not out.is_dir():
         raise RigError(f"{out} is a file: name a folder to export into.")
     mark = out / "run.json"
     ours = mark.is_file() and _MARK.encode() in mark.read_bytes()
-    for path in (*(out / name for name in _TABLES), *out.glob(f"frames/{'[0-9]' * 6}.jpg"), mark):
+    for path in (*(out / name for name in names), *out.glob(f"frames/{'[0-9]' * 6}.jpg"), mark):
         if path.exists() and not ours:
             raise RigError(f"{path} is there already and is not from an export: choose another folder.")
         path.unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """A run as a figure for a paper: its errors and commands over time."""
 
-import io
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -8,7 +7,7 @@ from matplotlib.figure import Figure
 from shapepilot.controllers.export.series import units_of, with_unit
 from shapepilot.controllers.jobs import Progress, Stop
 from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.files import write_atomically
+from shapepilot.hardware.files import replacing
 from shapepilot.hardware.recording import Recording
 
 MAX_LEGEND_CHANNELS = 12
@@ -44,7 +43,6 @@ def export_figure(recording: Path, out: Path, progress: Progress | None = None, 
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-    content = io.BytesIO()
-    figure.savefig(content, format=out.suffix[1:].lower())
-    write_atomically(out, content.getvalue())
+    with replacing(out) as file:
+        figure.savefig(file, format=out.suffix[1:].lower())
     return out

@@ -1,6 +1,5 @@
 """A run as an MP4 with the overlay."""
 
-import io
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import numpy as np
 from shapepilot.controllers.export.series import picture_of
 from shapepilot.controllers.jobs import Progress, Stop, reported
 from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.files import write_atomically
+from shapepilot.hardware.files import replacing
 from shapepilot.hardware.recording import Recording, Tick
 
 ZOOM = 4  # even, as H.264 needs; players blur a 128 px video, and its halved colour would smear the overlay
@@ -27,8 +26,8 @@ def export_video(recording: Path, out: Path, progress: Progress | None = None, s
         raise RigError(f"{out} does not name an MP4 file: end it in .mp4.")
     height, width = (ZOOM * side for side in run.tick(0).view.shape[:2])
     rate_hz = Fraction(run.details.get("settings", {}).get("control", {}).get("rate_hz", 10)).limit_denominator(100)
-    content, shown_ms = io.BytesIO(), -1
-    with av.open(content, "w", format="mp4") as container:
+    shown_ms = -1
+    with replacing(out) as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=rate_hz, options={"crf": "21", "preset": "veryfast"})
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt, codec.time_base = width, height, "yuv420p", _MILLISECOND
@@ -39,7 +38,6 @@ def export_video(recording: Path, out: Path, progress: Progress | None = None, s
             frame.pts, frame.time_base = shown_ms, _MILLISECOND
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    write_atomically(out, content.getvalue())
     return out
 
 

@@ -4,6 +4,7 @@ A row of that layout is the joints, their change from the row before, and then t
 tube's end from the outermost in: 40 columns for three tubes.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from shapepilot.models.errors import DataError
 
 NOISE_MM, NOISE_DEG = 0.7, 0.2  # the public data set's sensors, RMS over the three axes together
 FEWEST_ROWS = 100
-_ROWS_AT_ONCE = 50_000  # bounds the temporary arrays
+_ROWS_AT_ONCE = 16_384  # bounds the temporary arrays
 
 
 @dataclass(frozen=True)
@@ -62,18 +63,15 @@ def from_layout(rows: np.ndarray) -> Dataset:
 
 def simulate(
     mechanics: Mechanics, count: int, seed: int = 0, noise_mm: float = NOISE_MM, noise_deg: float = NOISE_DEG
-) -> np.ndarray:
-    """Rows in the public layout, at joints spread evenly within the limits, with noise on every sensor."""
+) -> Iterator[np.ndarray]:
+    """Blocks of rows in the public layout, at joints spread evenly within the limits, with noise on every sensor."""
     rng = np.random.default_rng(seed)
     joints = mechanics.limits.sample(count, rng)
-    tubes = mechanics.limits.tubes
     spread = np.repeat([noise_mm, np.radians(noise_deg)], 3) / np.sqrt(3)
-    rows = np.empty((count, 7 + 11 * tubes))
-    rows[:, : 4 * tubes] = np.hstack([joints, np.diff(joints, axis=0, prepend=joints[:1])])
     for start in range(0, count, _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        ends = mechanics.solve(joints[part]).frames[:, ::-1]
+        part = joints[start : start + _ROWS_AT_ONCE]
+        ends = mechanics.solve(part).frames[:, ::-1]
         frames = np.concatenate([np.broadcast_to(mechanics.base, (len(ends), 1, 4, 4)), ends], axis=1)
-        noisy = poses.displaced(frames, rng.normal(size=(len(ends), tubes + 1, 6)) * spread)
-        rows[part, 4 * tubes :] = poses.to_poses(noisy).reshape(len(ends), -1)
-    return rows
+        noisy = poses.displaced(frames, rng.normal(size=(*frames.shape[:2], 6)) * spread)
+        changes = np.diff(part, axis=0, prepend=joints[None, max(start - 1, 0)])
+        yield np.hstack([part, changes, poses.to_poses(noisy).reshape(len(part), -1)])

@@ -22,13 +22,18 @@ def check_finite(rows: np.ndarray) -> None:
         raise RowError(np.argwhere(~np.isfinite(rows))[0, 0], "holds a value that is not a number: correct it.")
 
 
-def to_frames(poses: np.ndarray) -> np.ndarray:
-    """(…, 7) → (…, 4, 4)."""
-    poses = np.atleast_1d(np.asarray(poses, dtype=float))
-    lengths = np.atleast_1d(np.linalg.norm(poses[..., 3:], axis=-1))
+def check_quaternions(poses: np.ndarray) -> None:
+    quaternions = poses[..., 3:]
+    lengths = np.atleast_1d(np.sqrt(np.einsum("...i,...i", quaternions, quaternions)))
     if len(wrong := np.argwhere(~(np.abs(lengths - 1) <= QUATERNION_SLACK))):
         length = lengths[tuple(wrong[0])]
         raise RowError(wrong[0, 0], f"has a quaternion of length {length:.3g}: give qw, qx, qy, qz of length 1.")
+
+
+def to_frames(poses: np.ndarray) -> np.ndarray:
+    """(…, 7) → (…, 4, 4)."""
+    poses = np.atleast_1d(np.asarray(poses, dtype=float))
+    check_quaternions(poses)
     turns = Rotation.from_quat(poses[..., 3:].reshape(-1, 4), scalar_first=True)
     return assemble(turns.as_matrix().reshape(*poses.shape[:-1], 3, 3), poses[..., :3])
 

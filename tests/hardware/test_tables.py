@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapepilot.hardware import tables
 from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.tables import read_table, write_table
+from shapepilot.hardware.tables import read_table, reader, write_table
 
 VALUES = [[1.5, -2.0, 3.25], [4.0, 5.125, -6.0]]
 
@@ -84,9 +83,18 @@ def test_a_header_alone_is_a_table_of_no_rows(tmp_path):
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_ROWS", 10)
+    monkeypatch.setattr(reader, "MAX_ROWS", 10)
     with pytest.raises(RigError, match="limit"):
         table_of(tmp_path, "x\n" + "1\n" * 200)
+
+
+def test_a_table_too_long_to_hold_reads_the_same(tmp_path, monkeypatch):
+    for name in ("_HELD_BYTES", "_BYTES_AT_ONCE", "_ROWS_AT_ONCE"):
+        monkeypatch.setattr(reader, name, 50)
+    table = table_of(tmp_path, "name;x\n" + "".join(f"é{row};{row},5\n\n" for row in range(300)))
+    assert table.numbers(["x"]).ravel().tolist() == [row + 0.5 for row in range(300)]
+    assert table.text("name") == [f"é{row}" for row in range(300)]
+    assert table.where(299) == "Line 600 of table.csv"
 
 
 def test_written_tables_are_plain_with_nine_digits(tmp_path):

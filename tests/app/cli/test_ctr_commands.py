@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from shapepilot.app.cli import ctr_fk
 from shapepilot.app.cli.main import app
+from shapepilot.controllers.ctr import answers
 from shapepilot.controllers.ctr.shipped import benchmark_robot
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.tables import read_table, write_table
@@ -64,6 +66,17 @@ def test_every_solution_is_listed_nearest_first_and_out_of_reach_is_a_result():
     assert numbers("found.csv", JOINT_NAMES)[0] == pytest.approx(JOINTS[0], abs=0.01)
 
 
+@pytest.mark.parametrize("command", ["fk joints.csv", "ik tips.csv --details", "ik tips.csv --all"])
+def test_a_table_that_is_worked_in_blocks_comes_out_the_same(command, monkeypatch):
+    run("ctr fk joints.csv --out tips.csv")
+    run(f"ctr {command} --out whole.csv --backbone whole_curves.csv")
+    monkeypatch.setattr(ctr_fk, "_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(answers, "targets_at_once", lambda *_: 2)
+    run(f"ctr {command} --out parts.csv --backbone parts_curves.csv")
+    assert numbers("parts.csv") == pytest.approx(numbers("whole.csv"), abs=0.01)
+    assert numbers("parts_curves.csv") == pytest.approx(numbers("whole_curves.csv"), abs=0.01)
+
+
 def test_units_in_the_header_are_converted():
     names = [f"{name.title()} ({'deg' if 'alpha' in name else 'm'})" for name in JOINT_NAMES]
     write_table("other.csv", names[::-1], (JOINTS * np.tile([180 / np.pi, 1e-3], 3))[:, ::-1])
@@ -87,6 +100,7 @@ def test_a_table_of_no_rows_gives_one(command, header):
         ("fk", "alpha1,beta1\n0,0\n", 'no column "alpha2"'),
         ("fk", HEADER + "31.5,-30,-12.2,-20,4,-10\n", "look like degrees"),
         ("fk", HEADER + "10,-30,0,-20,-15,-10\n", "look like degrees"),
+        ("fk", HEADER + "12,-30,-8,-20,21,-10\n", "look like degrees"),
         ("fk", HEADER + "0.1,-0.03,0.2,-0.02,0,-0.01\n", "look like metres"),
         ("ik", "x,y,z\n0.002,-0.05,0.13\n", "look like metres"),
         ("ik", "x (in),y,z\n1,2,3\n", 'is in "in"'),

@@ -14,7 +14,7 @@ from shapepilot.models.ctr.targets import Kind, Targets
 from shapepilot.models.errors import DataError
 
 ROBOT = benchmark_robot()
-DATA = dataset.from_layout(dataset.simulate(Mechanics(ROBOT), 2500))
+DATA = dataset.from_layout(*dataset.simulate(Mechanics(ROBOT), 2500))
 TRUTH = truth_for(ROBOT, DATA)
 TEST = dataset.Dataset(DATA.split()[2].joints, TRUTH(DATA.split()[2].joints))
 

@@ -82,6 +82,13 @@ def test_a_labs_own_table_is_never_overwritten(run, tmp_path):
     assert (tmp_path / "commands.csv").read_text() == "mine"
 
 
+def test_a_labs_own_video_is_never_overwritten(run, tmp_path):
+    (tmp_path / "run.mp4").write_text("mine")
+    with pytest.raises(RigError, match="choose another folder"):
+        export(run, tmp_path, video=True)
+    assert (tmp_path / "run.mp4").read_text() == "mine"
+
+
 def test_a_cancelled_video_leaves_no_file(run, tmp_path):
     stop = threading.Event()
     stop.set()

@@ -38,7 +38,8 @@ def test_the_papers_joint_code_reads_back():
 
 
 def test_simulated_rows_have_the_public_layout_and_the_sensors_noise():
-    rows, clean = dataset.simulate(MECHANICS, 2000), dataset.simulate(MECHANICS, 2000, noise_mm=0, noise_deg=0)
+    (rows,) = dataset.simulate(MECHANICS, 2000)
+    (clean,) = dataset.simulate(MECHANICS, 2000, noise_mm=0, noise_deg=0)
     frames = MECHANICS.solve(rows[:, :6]).frames
     assert rows.shape == (2000, 40)
     assert rows[1:, 6:12] == pytest.approx(np.diff(rows[:, :6], axis=0))

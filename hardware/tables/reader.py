@@ -1,50 +1,56 @@
-"""The one reader and writer of tables.
+"""The one reader of tables, which takes them as people save them.
 
-The reader takes a table as people save it: commas, semicolons, tabs or spaces; decimal commas; a title above the
-header; empty rows. The writer gives plain UTF-8 with commas, one header row and nine significant digits.
+Commas, semicolons, tabs or spaces; decimal commas; a title above the header; empty rows.
 """
 
 import csv
-import io
 import math
 import re
+import weakref
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 import numpy as np
 
 from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.files import write_atomically
+from shapepilot.hardware.tables.writer import unguarded
 
 MAX_ROWS = 5_000_000
 MAX_BYTES = 2_000_000_000
 _SAMPLE_ROWS = 100  # the delimiter and the header are found among these
 _DELIMITERS = "\t;,|"  # commas come after the marks that leave them free to be decimal commas
-_FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet runs a cell that starts with one
-_UNIT = re.compile(r"\s*[(\[]\s*(.*?)\s*[)\]]$|[_ /](mm|cm|m|rad|deg)$", re.IGNORECASE)
+_HELD_BYTES = 30_000_000  # the text of a longer table waits in a temporary file
+_BYTES_AT_ONCE = 2_000_000
+_ROWS_AT_ONCE = 10_000
+_UNIT = re.compile(r"\s*[(\[]\s*(.*?)\s*[)\]]$|[_ /](mm|cm|m|rad|deg|s|ms|us|ns)$", re.IGNORECASE)
 _GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
-@dataclass(frozen=True)
 class Table:
     """Rows of text under named columns. Look-ups ignore case, spaces, underscores and a unit after the name.
 
     A file with no header has the names "1", "2", … and `has_header` false. `lines` is each row's line in the file.
     """
 
-    path: Path
-    names: list[str]
-    has_header: bool
-    lines: list[int]
-    _rows: list[str]
-    _delimiter: str
+    def __init__(
+        self, path: Path, names: list[str], has_header: bool, delimiter: str, rows: Iterable[tuple[int, str]]
+    ) -> None:
+        self.path, self.names, self.has_header, self._delimiter = path, names, has_header, delimiter
+        self.lines = array("L")
+        self._text = SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115 (it lives as long as the table)
+        weakref.finalize(self, self._text.close)
+        rows = iter(rows)
+        while block := list(islice(rows, _ROWS_AT_ONCE)):
+            self.lines.extend(line for line, _ in block)
+            self._text.write(("\n".join(row for _, row in block) + "\n").encode())
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.lines)
 
     def __contains__(self, name: str) -> bool:
         return bool(self._matches(name))
@@ -60,12 +66,12 @@ class Table:
 
     def text(self, name: str) -> list[str]:
         column = self.column(name)
-        return [_unguarded(_cells(row, self._delimiter)[column]) for row in self._rows]
+        return [unguarded(_cells(row, self._delimiter)[column]) for row in self._rows()]
 
     def numbers(self, names: Sequence[str] | None = None) -> np.ndarray:
         """These columns, or all of them, as finite floats: (rows, columns)."""
         columns = list(range(len(self.names))) if names is None else [self.column(name) for name in names]
-        if not self._rows or not columns:
+        if not len(self) or not columns:
             return np.empty((len(self), len(columns)))
         for rows in self._plain_readings():
             try:
@@ -74,22 +80,26 @@ class Table:
                 )
             except ValueError:
                 continue
-            if np.isfinite(values).all():
+            if len(values) == len(self) and np.isfinite(values).all():
                 return values
         return self._numbers_cell_by_cell(columns)
 
+    def _rows(self) -> Iterator[str]:
+        self._text.seek(0)
+        while text := self._text.read(_BYTES_AT_ONCE) + self._text.readline():
+            yield from text.decode()[:-1].split("\n")
+
     def _plain_readings(self) -> Iterator[Iterable[str]]:
-        yield self._rows
+        yield self._rows()
         if self._delimiter == ";":
-            # Points become commas too, so that a file that mixes the two fails here and is looked at closely.
-            swap = str.maketrans(",.", ".,")
-            yield (row.translate(swap) for row in self._rows)
+            # Points are spoilt, so that a file that mixes the two marks fails here and is looked at closely.
+            yield (row.replace(".", "!").replace(",", ".") for row in self._rows())
 
     def _numbers_cell_by_cell(self, columns: list[int]) -> np.ndarray:
         values = np.empty((len(self), len(columns)))
         doubtful: tuple[int, str] | None = None
         marks: dict[str, tuple[int, str]] = {}
-        for index, row in enumerate(self._rows):
+        for index, row in enumerate(self._rows()):
             cells = _cells(row, self._delimiter)
             for place, column in enumerate(columns):
                 cell = cells[column]
@@ -131,65 +141,60 @@ class Table:
 
 def read_table(path: Path | str) -> Table:
     path = Path(path)
-    if path.stat().st_size > MAX_BYTES:
-        raise RigError(f"{path.name} is over {MAX_BYTES / 1e9:g} GB, the limit for a table: split it.")
+    _check_size(path)
     try:
-        lines, rows = _read_rows(path)
-        if not rows:
-            raise RigError(f"{path.name} is empty: give it a header row and a row of values.")
-        delimiter = _find_delimiter(rows[:_SAMPLE_ROWS])
-        if delimiter == " ":
-            rows = [" ".join(row.split()) for row in rows]
-        start, header = _find_header([_cells(row, delimiter) for row in rows[:_SAMPLE_ROWS]])
-        names = header or [str(column + 1) for column in range(_extent(_cells(rows[start], delimiter)))]
-        kept = [
-            index
-            for index in range(start, len(rows))
-            if not (header and rows[index] == rows[start - 1])  # files joined end to end repeat their header
-            and _is_data(rows[index], delimiter, len(names), lines[index], path)
-        ]
+        with path.open(encoding="utf-8-sig") as file:
+            return _table_of(_filled_rows(file, path), path)
     except UnicodeDecodeError:
         raise RigError(f'{path.name} is not UTF-8 text: save it as "CSV UTF-8".') from None
     except csv.Error as error:
         raise RigError(f"{path.name} is not a table ({error}): save it as CSV.") from None
-    return Table(path, names, bool(header), [lines[i] for i in kept], [rows[i] for i in kept], delimiter)
 
 
-def write_table(path: Path | str, names: Sequence[str] | None, rows: np.ndarray | Iterable[Sequence[Any]]) -> None:
-    """Write a table in one step; with `names` None it has no header. Text that looks like a formula gets a `'`."""
-    content = io.BytesIO()
-    text = io.TextIOWrapper(content, encoding="utf-8", newline="", write_through=True)
-    writer = csv.writer(text, lineterminator="\n")
-    if names is not None:
-        writer.writerow(map(_written, names))
-    if isinstance(rows, np.ndarray) and rows.dtype.kind == "f":
-        template = ",".join(["%.9g"] * rows.shape[1]) + "\n"
-        text.writelines(template % tuple((row + 0.0).tolist()) for row in rows)
-    else:
-        writer.writerows(map(_written, row) for row in rows)
-    write_atomically(Path(path), content.getvalue())
+def _check_size(path: Path) -> None:
+    size = path.stat().st_size
+    if size > MAX_BYTES:
+        raise RigError(f"{path.name} is over {MAX_BYTES / 1e9:g} GB, the limit for a table: split it.")
+    if size > MAX_ROWS:
+        with path.open("rb") as file:
+            lines = sum(block.count(b"\n") for block in iter(lambda: file.read(_BYTES_AT_ONCE), b""))
+        if lines > MAX_ROWS + _SAMPLE_ROWS:
+            raise RigError(f"{path.name} has over {MAX_ROWS:,} rows, the limit for a table: split it.")
 
 
-def _read_rows(path: Path) -> tuple[list[int], list[str]]:
-    """The rows that hold anything, and the line that each starts on. A quoted cell may span lines."""
-    lines: list[int] = []
-    rows: list[str] = []
-    with path.open(encoding="utf-8-sig") as file:
-        numbered = enumerate(file, 1)
-        for line, row in numbered:
-            if row.count('"') % 2 and re.search(r'(^|[,;\t|])\s*"([^"]|"")*$', row):
-                for _, more in islice(numbered, _SAMPLE_ROWS):
-                    row += more
-                    if more.count('"') % 2:
-                        break
-                else:
-                    raise RigError(f"Line {line} of {path.name} opens a quotation mark and never closes it: close it.")
-            if row.strip(' \t\n,;|"\xa0\x1a') and not row.startswith("sep="):
-                lines.append(line)
-                rows.append(row.rstrip("\n"))
-            if len(rows) > MAX_ROWS + _SAMPLE_ROWS:
-                raise RigError(f"{path.name} has over {MAX_ROWS:,} rows, the limit for a table: split it.")
-    return lines, rows
+def _table_of(rows: Iterator[tuple[int, str]], path: Path) -> Table:
+    top = list(islice(rows, _SAMPLE_ROWS))
+    if not top:
+        raise RigError(f"{path.name} is empty: give it a header row and a row of values.")
+    delimiter = _find_delimiter([row for _, row in top])
+    if delimiter == " ":
+        top = [(line, " ".join(row.split())) for line, row in top]
+        rows = ((line, " ".join(row.split())) for line, row in rows)
+    sample = [_cells(row, delimiter) for _, row in top]
+    start, header = _find_header(sample)
+    names = header or [str(column + 1) for column in range(_extent(sample[start]))]
+    repeated = top[start - 1][1] if header else None  # files joined end to end repeat their header
+    kept = (
+        (line, row)
+        for line, row in chain(top[start:], rows)
+        if row != repeated and _is_data(row, delimiter, len(names), line, path)
+    )
+    return Table(path, names, bool(header), delimiter, kept)
+
+
+def _filled_rows(file: IO[str], path: Path) -> Iterator[tuple[int, str]]:
+    """The rows that hold anything, each with the line that it starts on. A cell that spans lines gets spaces."""
+    numbered = enumerate(file, 1)
+    for line, row in numbered:
+        if '"' in row and row.count('"') % 2 and re.search(r'(^|[,;\t|])\s*"([^"]|"")*$', row):
+            for _, more in islice(numbered, _SAMPLE_ROWS):
+                row = f"{row[:-1]} {more}"
+                if more.count('"') % 2:
+                    break
+            else:
+                raise RigError(f"Line {line} of {path.name} opens a quotation mark and never closes it: close it.")
+        if row.strip(' \t\n,;|"\xa0\x1a') and not row.startswith("sep="):
+            yield line, row.rstrip("\n")
 
 
 def _cells(row: str, delimiter: str) -> list[str]:
@@ -205,7 +210,7 @@ def _find_delimiter(sample: list[str]) -> str:
     """The mark that sets the most numbers apart, and then parts the most rows."""
 
     def merit(delimiter: str) -> tuple[int, int]:
-        split = [_cells(row.replace("\n", " "), delimiter) for row in sample]
+        split = [_cells(row, delimiter) for row in sample]
         numbers = sum(math.isfinite(_number(cell)) for cells in split for cell in cells)
         return numbers, sum(len(cells) > 1 for cells in split)
 
@@ -226,7 +231,7 @@ def _find_header(sample: list[list[str]]) -> tuple[int, list[str] | None]:
         first = max(above, key=lambda i: (len(set(sample[i]) - {""}) >= usual - 1, i))
     elif all(not cell or math.isfinite(_number(cell)) for cell in sample[first]):
         return first, None
-    names = [_unguarded(name) for name in sample[first][: _extent(sample[first])]]
+    names = [unguarded(name) for name in sample[first][: _extent(sample[first])]]
     names[0] = names[0].removeprefix("#").strip()  # numpy writes its header as a comment
     return first + 1, names[1:] if sample[first][0] == "#" and len(names) > usual else names
 
@@ -254,15 +259,3 @@ def _number(cell: str) -> float:
 
 def _key(name: str) -> str:
     return re.sub(r"[\s_]", "", _UNIT.sub("", name)).casefold()
-
-
-def _unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and text.lstrip("'").startswith(_FORMULA_MARKS) else text
-
-
-def _written(value: Any) -> str:
-    if isinstance(value, str):
-        return f"'{value}" if value.lstrip("'").startswith(_FORMULA_MARKS) else value
-    if isinstance(value, int | np.integer | np.bool_):
-        return str(int(value))
-    return "" if value is None else f"{value + 0.0:.9g}"
