@@ -96,11 +96,7 @@ class Planner:
     def _best(self, targets: Targets, near: np.ndarray | None, candidates: int, thorough: bool) -> np.ndarray:
         best = np.tile(self.limits.middle, (len(targets), 1))
         scores = np.full(len(targets), np.inf)
-        rows = np.arange(len(targets))
-        for starts_for, worth_mm in self._rounds(targets, near, candidates, thorough):
-            if not len(rows := rows[scores[rows] <= worth_mm]):
-                break
-            starts = starts_for(rows)
+        for rows, starts in self._rounds(targets, near, candidates, thorough, scores):
             count = starts.shape[1]
             owners = np.repeat(rows, count)
             joints, own = starts.reshape(len(owners), -1), targets[owners]
@@ -113,15 +109,38 @@ class Planner:
             better = found.min(axis=1) < scores[rows]
             winners = (found.argmin(axis=1) + count * np.arange(len(rows)))[better]
             best[rows[better]], scores[rows[better]] = joints[winners], found.ravel()[winners]
-            rows = rows[scores[rows] > 1.1 * self._enough_mm(targets)]
-            if not len(rows):
-                break
         return best
 
     def _rounds(
-        self, targets: Targets, near: np.ndarray | None, candidates: int, thorough: bool
-    ) -> Iterator[tuple[Callable[[np.ndarray], np.ndarray], float]]:
-        """For each round, what gives the starts of the targets still open, and the largest miss that it is worth."""
+        self, targets: Targets, near: np.ndarray | None, candidates: int, thorough: bool, scores: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Ever more costly starts, each with the rows that they are for: those whose `scores` are not yet exact."""
+
+        def unsolved() -> np.ndarray:
+            return np.flatnonzero(scores > 1.1 * self._enough_mm(targets))
+
+        if self._flow and near is None and isinstance(self.kinematics, Mechanics):
+            yield unsolved(), self.draw(targets, 1)  # which nearly always refines to an exact answer
+        if not len(drawn_for := unsolved()):
+            return
+        ranked = self._ranked(targets[drawn_for], None if near is None else near[drawn_for], candidates)
+        batches = np.split(ranked, _ROUNDS if near is None else _ROUNDS[1:], axis=1)
+        for batch in batches if thorough else batches[:-1]:
+            if batch.size and len(rows := unsolved()):
+                yield rows, batch[drawn_for.searchsorted(rows)]
+        if not thorough:
+            return
+        if len(rows := unsolved()):
+            yield rows, self._explorers(targets[rows], CANDIDATES)
+        if self.limits.free.any() and len(rows := unsolved()):  # a whole turn has many more local minima
+            yield rows, self._nearest(targets[rows], 5 * CANDIDATES)[:, 2 * CANDIDATES :]
+        rows = unsolved()
+        if targets.kind is Kind.TIP and len(rows := rows[scores[rows] <= _NEAR_MISS_MM]):  # so has the workspace's edge
+            edges = self.limits.sample(3 * CANDIDATES, np.random.default_rng(1), on_limits=0.6)
+            yield rows, np.tile(edges, (len(rows), 1, 1))
+
+    def _ranked(self, targets: Targets, near: np.ndarray | None, candidates: int) -> np.ndarray:
+        """Draws, the most accurate first or, with `near`, that and then the nearest."""
         drawn = self.draw(targets, max(candidates, 1))
         if near is None:
             frames = self.kinematics.frames(drawn.reshape(-1, drawn.shape[-1]))
@@ -129,16 +148,7 @@ class Planner:
         else:
             drawn = np.concatenate([near[:, None], drawn], axis=1)
             order = motion(drawn, near[:, None]).argsort(axis=1)
-        ranked = drawn[np.arange(len(drawn))[:, None], order]
-        batches = np.split(ranked, _ROUNDS if near is None else _ROUNDS[1:], axis=1)
-        yield from ((batch.__getitem__, np.inf) for batch in (batches if thorough else batches[:-1]) if batch.size)
-        if thorough:
-            yield lambda rows: self._explorers(targets[rows], CANDIDATES), np.inf
-        if thorough and self.limits.free.any():  # a whole turn has many more local minima
-            yield lambda rows: self._nearest(targets[rows], 5 * CANDIDATES)[:, 2 * CANDIDATES :], np.inf
-        if thorough and targets.kind is Kind.TIP:  # so has the edge of the workspace
-            edges = self.limits.sample(3 * CANDIDATES, np.random.default_rng(1), on_limits=0.6)
-            yield lambda rows: np.tile(edges, (len(rows), 1, 1)), _NEAR_MISS_MM
+        return drawn[np.arange(len(drawn))[:, None], order]
 
     def _scores(self, found: Solutions, targets: Targets, near: np.ndarray | None) -> np.ndarray:
         """Lower is better. Exact solutions tie on their miss, and then the least motion wins."""

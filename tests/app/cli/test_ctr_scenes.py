@@ -20,7 +20,7 @@ values = [0, -60, 118]
 shape = "sphere"
 name = "cyst"
 centre_mm = [0, -27.5, 90]
-radius_mm = 4.6
+radius_mm = 5.2
 
 [path]
 step_mm = 2
@@ -54,8 +54,8 @@ def test_a_path_has_the_usual_columns_and_small_steps():
 
 @pytest.mark.parametrize("options", ["", "--path", "--all"])
 def test_a_scene_keeps_the_answers_clear(options):
-    assert least_clearance(run("line.csv")[0].numbers(JOINT_NAMES)) < 1
     write_table("few.csv", ["x", "y", "z"], LINE[::5])
+    assert least_clearance(run("few.csv")[0].numbers(JOINT_NAMES)) < 1
     table, _ = run(f"few.csv --scene scene.toml {options}")
     joints = table.numbers(JOINT_NAMES)
     assert table.numbers(["reached"]).all() and table.numbers(["clearance_mm"]).min() >= 1
