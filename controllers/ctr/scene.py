@@ -14,6 +14,7 @@ from shapepilot.models.ctr.model_file import TrainedModel
 from shapepilot.models.ctr.obstacles import Obstacle, carried
 from shapepilot.models.ctr.robot import Robot
 from shapepilot.models.ctr.targets import Kind, Targets
+from shapepilot.models.ctr.toml_files import refusal
 from shapepilot.models.errors import DataError
 
 MARGIN_MM = 1.0
@@ -70,18 +71,4 @@ def make_obstacle(content: dict[str, Any], source: str = "The obstacle") -> Obst
     try:
         return _OBSTACLE.validate_python(content)
     except ValidationError as error:
-        raise DataError(f"{source} cannot be used{fault_in(error, skip=1)}.") from None
-
-
-def fault_in(error: ValidationError, skip: int = 0) -> str:
-    """The key and the cause, to follow "… cannot be used"."""
-    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    place = ", ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"][skip:])
-    causes = {
-        "extra_forbidden": "there is no such key",
-        "missing": "this is missing",
-        "union_tag_not_found": 'it needs a shape: "sphere", "capsule" or "mesh"',
-        "union_tag_invalid": 'its shape must be "sphere", "capsule" or "mesh"',
-    }
-    cause = causes.get(problem["type"], problem["msg"].removeprefix("Value error, ").replace("Input", "it"))
-    return f"{' at ' * bool(place)}{place}: {cause}"
+        raise refusal(error, source, skip=1) from None

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import tomllib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PureWindowsPath
@@ -10,10 +9,10 @@ from typing import Annotated, Any
 
 import numpy as np
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from shapepilot.controllers.ctr.choices import Rank
-from shapepilot.controllers.ctr.scene import MARGIN_MM, MAX_OBSTACLES, Scene, fault_in, make_obstacle
+from shapepilot.controllers.ctr.scene import MARGIN_MM, MAX_OBSTACLES, Scene, make_obstacle
 from shapepilot.controllers.ctr.shipped import benchmark_robot
 from shapepilot.controllers.ctr.waypoints import MAX_WAYPOINTS
 from shapepilot.hardware.files import write_atomically
@@ -24,28 +23,24 @@ from shapepilot.models.ctr.obstacles import Coordinate, Mesh, Obstacle, Size, lo
 from shapepilot.models.ctr.robot import make_robot
 from shapepilot.models.ctr.surface import Surface, read_surface
 from shapepilot.models.ctr.targets import Kind, Targets
+from shapepilot.models.ctr.toml_files import Section, check_format, read_toml, refusal
 from shapepilot.models.errors import DataError
 
 FORMAT = 1
-MAX_BYTES = 20_000_000
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class _Target(_Section):
+class _Target(Section):
     kind: Kind = Kind.POSITION
     values: list[Coordinate]
 
 
-class _Path(_Section):
+class _Path(Section):
     kind: Kind = Kind.POSITION
     step_mm: Size | None = None
     waypoints: list[list[Coordinate]] = Field(min_length=1, max_length=MAX_WAYPOINTS)
 
 
-class _File(_Section):
+class _File(Section):
     format: int = FORMAT
     margin_mm: Annotated[float, Field(ge=0, le=1000)] = MARGIN_MM
     rank: Rank = Rank.ACCURACY
@@ -107,20 +102,14 @@ def save_scene(scene: Scene, path: Path | str) -> None:
 
 
 def _parsed(path: Path) -> _File:
-    if path.stat().st_size > MAX_BYTES:
-        raise DataError(f"{path.name} is over {MAX_BYTES // 10**6} MB, so it is not a scene: pick another file.")
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise DataError(f"{path.name} is not TOML in UTF-8 ({error}): correct it.") from None
-    if content.get("format", FORMAT) != FORMAT:
-        raise DataError(f"{path.name} has format {content['format']!r}, and this version reads {FORMAT}: upgrade.")
+    content = read_toml(path, "scene")
+    check_format(content, FORMAT, path.name)
     if "tubes" in content:
         raise DataError(f"{path.name} is a robot file, not a scene: open it as a robot.")
     try:
         return _File.model_validate(content)
     except ValidationError as error:
-        raise DataError(f"{path.name} cannot be used{fault_in(error)}.") from None
+        raise refusal(error, path.name) from None
 
 
 def _obstacle(entry: dict[str, Any], number: int, path: Path, read_mesh: Callable[[Path], Surface]) -> Obstacle:

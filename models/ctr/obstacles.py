@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, model_validator
+from pydantic import Field, InstanceOf, model_validator
 from scipy.spatial.transform import Rotation
 
 from shapepilot.models.ctr import distances
 from shapepilot.models.ctr.surface import Surface
+from shapepilot.models.ctr.toml_files import Section
 
 FARTHEST_MM = 1e6
 Coordinate = Annotated[float, Field(ge=-FARTHEST_MM, le=FARTHEST_MM)]
@@ -16,9 +17,7 @@ Point = tuple[Coordinate, Coordinate, Coordinate]
 Size = Annotated[float, Field(gt=0, le=FARTHEST_MM)]
 
 
-class _Obstacle(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+class _Obstacle(Section):
     shape: str
     name: str = ""
     inside: bool = False  # the robot stays inside it

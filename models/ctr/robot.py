@@ -1,31 +1,27 @@
 """What a robot file says: the tubes, their limits and, once calibrated, where the robot stands."""
 
 import math
-import tomllib
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from shapepilot.models.ctr.limits import SLACK, Limits
-from shapepilot.models.errors import DataError
+from shapepilot.models.ctr.toml_files import Section, check_format, read_toml, refusal
 
 FORMAT = 1
 MAX_BEND_RAD = 4 * math.pi  # a tube that curls further is a curvature typed in the wrong unit
-MAX_FILE_BYTES = 10_000_000
+MIN_BEND_RAD = math.radians(1)  # so is a robot whose most curved tube bends less
+MIN_LENGTH_MM = 2.0  # a shorter tube was typed in metres
 
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Tube(_Section):
+class Tube(Section):
     """A straight part and then an arc. With no limits it turns freely and slides as far as it nests."""
 
     length_mm: Annotated[float, Field(gt=0, le=10_000)]
@@ -47,14 +43,18 @@ class Tube(_Section):
             raise ValueError("inner_diameter_mm must be less than outer_diameter_mm")
         if self.curved_length_mm > self.length_mm:
             raise ValueError("curved_length_mm cannot be more than length_mm")
-        if self.length_mm <= self.outer_diameter_mm:
-            raise ValueError("length_mm is no more than the diameter, so it is not in mm")
-        if self.curvature_per_m * self.curved_length_mm / 1000 > MAX_BEND_RAD:
+        if self.length_mm <= max(self.outer_diameter_mm, MIN_LENGTH_MM):
+            raise ValueError("length_mm is too small for a tube, so it is not in mm")
+        if self.bend_rad > MAX_BEND_RAD:
             raise ValueError("curvature_per_m curls the tube more than twice round, so it is not in 1/m")
         for name in ("rotation_limits_deg", "gap_limits_mm"):
             if (limits := getattr(self, name)) and limits[0] > limits[1]:
                 raise ValueError(f"{name} must give the lower limit first")
         return self
+
+    @property
+    def bend_rad(self) -> float:
+        return self.curvature_per_m * self.curved_length_mm / 1000
 
     @property
     def bending_stiffness(self) -> float:
@@ -67,7 +67,7 @@ class Tube(_Section):
         return self.torsion_factor * self.bending_stiffness / (1 + self.poisson_ratio)
 
 
-class Placement(_Section):
+class Placement(Section):
     """A pose; the quaternion is qw, qx, qy, qz."""
 
     position_mm: tuple[float, float, float] = (0.0, 0.0, 0.0)
@@ -80,7 +80,7 @@ class Placement(_Section):
         return self
 
 
-class Residual(_Section):
+class Residual(Section):
     """What the mechanics miss at the tip: Gaussian bumps at `centres` (joints), as `residual.py` evaluates them."""
 
     length_scales: tuple[Positive, ...]
@@ -88,7 +88,7 @@ class Residual(_Section):
     weights: tuple[tuple[float, float, float, float, float, float], ...]
 
 
-class Robot(_Section):
+class Robot(Section):
     """Tubes run from the innermost out. `base` is the exit in the tracker's frame; `sensor` sits on the tip."""
 
     format: int = FORMAT
@@ -102,6 +102,8 @@ class Robot(_Section):
     def _fits_together(self) -> Self:
         if not 2 <= len(self.tubes) <= 4:
             raise ValueError(f"a robot has two to four tubes, not {len(self.tubes)}")
+        if 0 < max(tube.bend_rad for tube in self.tubes) < MIN_BEND_RAD:
+            raise ValueError("no tube bends by one degree, so curvature_per_m is not in 1/m")
         for number, (inner, outer) in enumerate(pairwise(self.tubes), 1):
             if inner.outer_diameter_mm > outer.inner_diameter_mm:
                 raise ValueError(f"tube {number} is too wide to go inside tube {number + 1} (the innermost is first)")
@@ -139,25 +141,13 @@ class Robot(_Section):
 
 def make_robot(content: dict[str, Any], source: str = "The robot") -> Robot:
     """A robot from the keys of a robot file, or a `DataError` that names the tube and the key."""
-    if str(content.get("format", FORMAT)) != str(FORMAT):
-        raise DataError(f"{source} has format {content['format']!r}, and this version reads {FORMAT}: upgrade.")
+    check_format(content, FORMAT, source)
     try:
         return Robot.model_validate(content)
     except ValidationError as error:
-        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        place = [str(part) for part in problem["loc"]]
-        if place[:1] == ["tubes"] and len(place) > 1:
-            place[:2] = [f"tube {int(place[1]) + 1}"]
-        causes = {"extra_forbidden": "there is no such key", "missing": "this key is missing"}
-        cause = causes.get(problem["type"], problem["msg"].removeprefix("Value error, ").replace("Input", "it"))
-        raise DataError(f"{source} cannot be used{' at ' * bool(place)}{', '.join(place)}: {cause}.") from None
+        raise refusal(error, source) from None
 
 
 def load_robot(path: Path | str) -> Robot:
     path = Path(path)
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise DataError(f"{path.name} is over {MAX_FILE_BYTES // 10**6} MB, so it is not a robot file: pick another.")
-    try:
-        return make_robot(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.name)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise DataError(f"{path.name} is not TOML in UTF-8 ({error}): correct it.") from None
+    return make_robot(read_toml(path, "robot file"), path.name)

@@ -27,6 +27,8 @@ def test_a_robot_file_reads_back_even_from_notepad(tmp_path):
         (changed(1, outer_diameter_mm=0.8), "tube 1 is too wide"),
         (changed(3, curved_length_mm=120), "tube 3: curved_length_mm"),
         (changed(1, length_mm=-3), "tube 1, length_mm"),
+        (changed(3, length_mm=0.11, curved_length_mm=0.1, outer_diameter_mm=2e-3, inner_diameter_mm=0), "not in mm"),
+        ({"tubes": [tube | {"curvature_per_m": 0.028} for tube in changed(1)["tubes"]]}, "not in 1/m"),
         (changed(1, length_mm=100), "tube 1 is shorter"),
         (changed(1, curvature_per_m=float("nan")), "tube 1, curvature_per_m"),
         (changed(2, gap_limits_mm=[0, 70]), "tube 2 go past 55"),
