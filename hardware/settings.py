@@ -23,6 +23,9 @@ ROUNDING_ALLOWED = 0.01  # of a channel's range
 FIRMWARE_CHANNELS = 8
 FIRMWARE_MIN_RATE_HZ = 2.5  # the board vents after 500 ms without a command
 
+# A number's format with no fill character, which could add digits, and no grouping, which adds commas.
+_NUMBER_FORMAT = re.compile(r"([<>^][-+ ]?z?([1-9]\d?)?|[-+ ]?z?\d{0,2})(\.\d{1,2})?[efgEFG]?")
+
 PerChannel = float | list[float]
 
 
@@ -147,12 +150,16 @@ def _check_template(template: str, actuators: Actuators) -> None:
     channels = actuators.channels
     bounds = np.stack([np.full(channels, bound, float) for bound in (actuators.minimum, actuators.maximum)], axis=1)
     try:
-        fields = [(name, spec or "") for _, name, spec, _ in Formatter().parse(template) if name is not None]
+        fields = [
+            (name, spec or "", conversion)
+            for _, name, spec, conversion in Formatter().parse(template)
+            if name is not None
+        ]
         # Anything but a plain index would let a rig file reach into Python's objects.
-        if any(re.search(r"\D", name) or re.search(r"{|\d{3}", spec) for name, spec in fields):
+        if any(re.search(r"\D", name) or other or not _NUMBER_FORMAT.fullmatch(spec) for name, spec, other in fields):
             raise ValueError
         template.format(*[0.0] * channels)
-        specs = [(int(name) if name else place, spec) for place, (name, spec) in enumerate(fields)]
+        specs = [(int(name) if name else place, spec) for place, (name, spec, _) in enumerate(fields)]
         written = [(channel, [float(format(bound, spec)) for bound in bounds[channel]]) for channel, spec in specs]
     except (ValueError, IndexError):
         raise ValueError(

@@ -14,6 +14,7 @@ UNPROTECTED = (
     "or this program is killed or the computer sleeps, the pressure stays on."
 )
 MAX_BACKLOG_S = 0.5
+_LEAST_PLAIN = 1e-4  # under this `{0}` and `{0:g}` give "9e-05", which Arduino's parseFloat reads as 9
 
 
 def default_template(channels: int) -> str:
@@ -60,7 +61,7 @@ class LineValves:
         self._backlog_since_s = None
 
     def _line(self, command: np.ndarray) -> bytes:
-        return self._template.format(*(command + 0.0).tolist()).encode()
+        return self._template.format(*np.where(np.abs(command) < _LEAST_PLAIN, 0.0, command).tolist()).encode()
 
     def _give_up(self) -> None:
         # Half a line may have gone out. Unless it is ended, its last digits and the rest line's first make one number.

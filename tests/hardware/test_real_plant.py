@@ -84,6 +84,13 @@ def test_the_line_driver_sends_one_limited_line_a_tick_and_then_rest(sketch, rea
     assert "the pressure stays on" in plant.unprotected
 
 
+def test_a_command_near_zero_is_never_sent_with_an_exponent(sketch, real_rig, armed):
+    plant = armed(real_rig(sketch, {"template": ",".join(["{}"] * 6) + "\n"}))
+    plant.send(np.full(6, 9e-5))
+    sketch.catch_up()
+    assert sketch.heard.decode() == "0.0,0.0,0.0,0.0,0.0,0.0\n"
+
+
 def test_the_firmware_driver_reaches_the_limit_and_ends_at_zero(mega, real_rig, armed):
     rig = real_rig(mega)
     run_loop(rig, plant := armed(rig), Push(ticks=30))
