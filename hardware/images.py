@@ -1,40 +1,52 @@
 """Picture files, as people save them."""
 
-import io
 import warnings
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps
 
 from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.files import write_atomically
+from shapepilot.hardware.files import replacing
 
 MAX_PIXELS = 64_000_000
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM")  # left alone, Pillow would hand EPS to Ghostscript
+# Cameras put 8 or 12 bits into a 16-bit file unscaled, and scientific tools save floats up to 1.
+_WHITES = (1, 255, 4095, 65535)
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # our own limit is lower
 
 
 def read_picture(path: Path) -> np.ndarray:
     """An upright 8-bit picture: BGRA if any of it is transparent, otherwise BGR."""
     too_large = RigError(f"{path} has more than {MAX_PIXELS // 10**6} million pixels: save it at a smaller size.")
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(path) as file,
-        ):
-            if file.width * file.height > MAX_PIXELS:
+        with Image.open(path, formats=_FORMATS) as picture:
+            if picture.width * picture.height > MAX_PIXELS:
                 raise too_large
-            picture = ImageOps.exif_transpose(file)
-    except FileNotFoundError:
+            ImageOps.exif_transpose(picture, in_place=True)
+            return _as_bgr(picture)
+    except (FileNotFoundError, IsADirectoryError):
         raise RigError(f"There is no picture at {path}: check the path.") from None
+    except PermissionError:
+        raise
     except Image.DecompressionBombError:
         raise too_large from None
-    except (UnidentifiedImageError, OSError, SyntaxError, ValueError):
+    except (OSError, SyntaxError, ValueError):
         raise RigError(f"{path} cannot be read as a picture: save it again as PNG, JPEG, BMP or TIFF.") from None
-    if picture.mode.startswith("I"):  # Pillow would clip 16 bits to 255, not scale them
-        picture = Image.fromarray(cv2.convertScaleAbs(np.asarray(picture, np.float32), alpha=1 / 257))
+
+
+def _as_bgr(picture: Image.Image) -> np.ndarray:
+    if picture.mode.startswith(("I", "F")):  # Pillow would clip these to 255, not scale them
+        levels = np.asarray(picture, np.float32)
+        brightest = levels.max()
+        white = next((white for white in _WHITES if brightest <= white), brightest)
+        return cv2.cvtColor(cv2.convertScaleAbs(levels, alpha=255 / float(white)), cv2.COLOR_GRAY2BGR)
+    if not picture.has_transparency_data:
+        return cv2.cvtColor(np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB")), cv2.COLOR_RGB2BGR)
     bgra = cv2.cvtColor(np.asarray(picture.convert("RGBA")), cv2.COLOR_RGBA2BGRA)
-    return bgra if bgra[..., 3].min() < 255 else np.ascontiguousarray(bgra[..., :3])
+    return bgra if bgra[..., 3].min() < 255 else cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR)
 
 
 def flatten(picture: np.ndarray, backdrop: np.ndarray | int = 255) -> np.ndarray:
@@ -49,7 +61,6 @@ def write_picture(path: Path, image: np.ndarray) -> None:
     """Save a BGR or BGRA image in the format that the suffix names."""
     if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"):
         raise RigError(f"{path} does not name a picture format: end it in .png, .jpg, .bmp or .tif.")
-    encoded = io.BytesIO()
     rgb = cv2.cvtColor(image, cv2.COLOR_BGRA2RGBA if image.shape[2] == 4 else cv2.COLOR_BGR2RGB)
-    Image.fromarray(rgb).save(encoded, Image.registered_extensions()[path.suffix.lower()])
-    write_atomically(path, encoded.getvalue())
+    with replacing(path) as file:
+        Image.fromarray(rgb).save(file, Image.registered_extensions()[path.suffix.lower()])

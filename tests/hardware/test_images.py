@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import EpsImagePlugin, Image
 
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.images import flatten, read_picture, write_picture
@@ -20,6 +20,9 @@ def turned_by_exif(path):
         ("plain.bmp", lambda path: Image.fromarray(GREY).save(path)),
         ("deep.png", lambda path: Image.fromarray(GREY.astype(np.uint16) * 257).save(path)),
         ("deep.tif", lambda path: Image.fromarray(GREY.astype(np.uint16) * 257).save(path)),
+        ("12 bits.tif", lambda path: Image.fromarray(GREY.astype(np.uint16) * 16).save(path)),
+        ("floats.tif", lambda path: Image.fromarray(GREY / np.float32(255)).save(path)),
+        ("turned.tif", lambda path: Image.fromarray(np.rot90(GREY)).save(path, tiffinfo={0x0112: 6})),
         ("palette.png", lambda path: Image.fromarray(GREY).convert("P").save(path)),
         ("print.jpg", lambda path: Image.fromarray(GREY).convert("CMYK").save(path, quality=98)),
         ("opaque.png", lambda path: Image.fromarray(GREY).convert("RGBA").save(path)),
@@ -35,6 +38,13 @@ def test_transparency_survives_and_can_be_flattened(tmp_path):
     stroke = np.dstack([np.zeros_like(GREY)] * 3 + [GREY])
     write_picture(tmp_path / "stroke.png", stroke)
     np.testing.assert_array_equal(flatten(read_picture(tmp_path / "stroke.png"))[..., 0], 255 - GREY)
+
+
+def test_postscript_is_never_run_whatever_its_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(EpsImagePlugin, "Ghostscript", lambda *_: pytest.fail("PostScript was run"))
+    Image.fromarray(GREY).save(tmp_path / "target.png", "EPS")
+    with pytest.raises(RigError, match="cannot be read"):
+        read_picture(tmp_path / "target.png")
 
 
 def test_what_is_no_picture_is_refused_by_name(tmp_path):
