@@ -28,8 +28,8 @@ def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if image.shape[1] >= size[0] else cv2.INTER_LINEAR)
 
 
-def to_view(frame: np.ndarray, view: View) -> np.ndarray:
-    """Crop, shrink and turn a frame."""
+def to_view(frame: np.ndarray, view: View, zoom: float = 1.0) -> np.ndarray:
+    """Crop, shrink and turn a frame. For display, `zoom` keeps more of its pixels, as far as it has them."""
     if view.crop is not None:
         x, y, width, height = view.crop
         if x + width > frame.shape[1] or y + height > frame.shape[0]:
@@ -38,5 +38,7 @@ def to_view(frame: np.ndarray, view: View) -> np.ndarray:
                 "change view.crop in rig.toml."
             )
         frame = frame[y : y + height, x : x + width]
-    small = resize(frame, view_size(frame.shape[1], frame.shape[0]))
+    width, height = view_size(frame.shape[1], frame.shape[0])
+    zoom = max(min(zoom, frame.shape[1] / width), 1.0)
+    small = resize(frame, (round(zoom * width), round(zoom * height)))
     return cv2.rotate(small, _TURNS[view.rotation]) if view.rotation else small

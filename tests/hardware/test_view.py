@@ -13,6 +13,11 @@ def test_a_view_keeps_the_proportions_with_the_pixels_of_a_128_px_square(frame, 
     assert to_view(np.zeros((*frame, 3), np.uint8), View()).shape == (*view, 3)
 
 
+@pytest.mark.parametrize(("side", "shown"), [(1080, 640), (256, 256), (64, 128)])
+def test_a_zoomed_view_has_no_more_pixels_than_the_frame_and_no_fewer_than_the_view(side, shown):
+    assert to_view(np.zeros((side, side, 3), np.uint8), View(), zoom=5).shape == (shown, shown, 3)
+
+
 def test_the_crop_comes_first_and_then_the_clockwise_turn():
     frame = np.zeros((480, 640, 3), np.uint8)
     frame[50:100, 100:200] = 255  # the top left quarter of the crop
