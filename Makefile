@@ -3,6 +3,7 @@ BIN := .venv/bin
 
 QT_PACKAGES := libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 fonts-dejavu-core libxkbcommon-x11-0 \
 	libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xkb1
+PYTHON_PACKAGES = $(shell $(PYTHON) -c 'import ensurepip' 2>/dev/null || echo python3 python3-venv)
 FIRMWARE_PACKAGES := arduino-core-avr arduino-builder gcc gcc-avr avr-libc libc6-dev simavr libsimavr-dev libelf-dev
 
 .PHONY: run test wheel-check demo animation lint types qt-packages firmware-packages
@@ -36,15 +37,18 @@ types: .venv/installed
 	MYPYPATH=.venv/types $(BIN)/mypy -p shapepilot.app -p shapepilot.controllers -p shapepilot.hardware -p shapepilot.models
 
 qt-packages:
-	@sh .ci/debian-packages $(QT_PACKAGES)
+	@sh .ci/debian-packages $(PYTHON_PACKAGES) $(QT_PACKAGES)
 
 firmware-packages:
 	@sh .ci/debian-packages $(FIRMWARE_PACKAGES)
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh .ci/debian-packages python3 python3-venv
+	@sh .ci/debian-packages $(PYTHON_PACKAGES)
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or \
+		sys.exit("shapepilot needs Python 3.11 or later: name one, as in make run PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt torch
+	@echo "Installing into .venv; this happens once. On Linux, PyPI's torch brings CUDA, a download of about 3 GB."
+	@echo "To do without, set PIP_EXTRA_INDEX_URL to PyTorch's index of CPU builds and run make again."
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
