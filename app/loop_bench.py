@@ -1,17 +1,17 @@
 """Timing the control loop as an operator uses it: in the open window, reaching for targets, and recording."""
 
-import gc
 import itertools
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QEventLoop, QTimer
-from PySide6.QtWidgets import QApplication
 
-from shapepilot.app.window.shell import MainWindow
+from shapepilot.app.stand_in import StandIn
+from shapepilot.app.window.launch import show_window
 from shapepilot.controllers.babbling import Babble, BabblePlan
-from shapepilot.controllers.driving import Interrupted, on_ending_signals
+from shapepilot.controllers.driving import Interrupted
 from shapepilot.controllers.timing import Timing
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.recording import Recording
@@ -28,33 +28,18 @@ def time_loop(rig: Rig, rate_hz: float, seconds: float, progress: Callable[[floa
     tables = rig.settings.model_dump()
     tables["control"]["rate_hz"] = rate_hz
     rig = Rig(rig.folder, parse_settings(tables, rig.folder / RIG_FILE))
-    _application = QApplication.instance() or QApplication(["shapepilot"])
-    window = MainWindow(rig)
-    window.show()
-    try:
-        with on_ending_signals(lambda _: QTimer.singleShot(0, window.close)):
-            seconds = _operate(window, seconds, progress)
-    finally:
-        window.close()
+    with tempfile.TemporaryDirectory() as scratch:
+        window = show_window(Path(scratch, "window.ini"))
+        with window.closed_at_the_end():
+            window.adopt(rig)
+            seconds = _operate(StandIn(window), seconds, progress)
     return Timing.of(rate_hz, Recording(max(rig.recordings.glob("*_reach.mcap"))).late_s, seconds)
 
 
-def _operate(window: MainWindow, seconds: float, progress: Callable[[float], None]) -> float:
+def _operate(operator: StandIn, seconds: float, progress: Callable[[float], None]) -> float:
     """Returns how long the reaching lasted on the wall clock."""
-    assert window.workspace is not None
-    pilot, aiming = window.workspace.pilot, window.workspace.aiming
-
-    def wait(done: Callable[[], object]) -> None:
-        while not done():
-            events = QEventLoop()
-            QTimer.singleShot(20, events.quit)
-            events.exec()
-            if problem := window.messages.error.text() or aiming.untrained:
-                raise RigError(problem)
-            if not window.isVisible():
-                raise Interrupted("The benchmark was ended early: the arm is at rest.")
-
-    wait(lambda: aiming.controller and not aiming.loading)
+    window, pilot, aiming, wait = operator.window, operator.pilot, operator.aiming, operator.wait
+    operator.wait_for_the_model()
     pilot.arm()
     wait(lambda: pilot.armed)
     views: list[np.ndarray] = []
@@ -66,7 +51,6 @@ def _operate(window: MainWindow, seconds: float, progress: Callable[[float], Non
     wait(lambda: aiming.target or aiming.unreadable)
     if aiming.unreadable:
         raise RigError(aiming.unreadable)
-    gc.freeze()  # as the program does once it has started
     aiming.start()
     began_s = time.perf_counter()
     for until_s in np.minimum(np.arange(0, seconds, TARGET_EVERY_S) + TARGET_EVERY_S, seconds):

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 
 from shapepilot.controllers.jobs import Job, explain
-from shapepilot.controllers.pilot import IDLE, Pilot
+from shapepilot.controllers.manual import Manual
+from shapepilot.controllers.pilot import IDLE, MANUAL, Pilot
 from shapepilot.controllers.shape.store import current_model
 from shapepilot.controllers.teleop.goals import Goal, Programme, Zone
 from shapepilot.hardware.errors import RigError
@@ -121,6 +122,15 @@ class Aiming:
                 player.aim(self.target)
                 self._launch(player)
 
+    def move_by_hand(self, channel: int, value: float) -> None:
+        """Set one channel, and hold the others where they are."""
+        with self._turn:
+            if not isinstance(manual := self.pilot.policy, Manual):
+                player = self._new_player()
+                manual = Manual(self.pilot.command, player.details if player else None)
+                self.pilot.start(manual)
+            manual.set(channel, value)
+
     def play(self, programme: Programme) -> None:
         """Go through a sequence within the zones that are set, then come to rest. A stop meanwhile cancels it."""
         stops = self.pilot.stops
@@ -218,7 +228,7 @@ class Aiming:
     def _pursue(self, target: "Target", start: bool) -> None:
         if player := self.player:
             player.aim(target)
-        elif start and self.pilot.simulated and self.pilot.armed and self.pilot.activity in (IDLE, "manual"):
+        elif start and self.pilot.simulated and self.pilot.armed and self.pilot.activity in (IDLE, MANUAL):
             self.start()
 
     def _play(self, programme: Programme, stops: int) -> None:

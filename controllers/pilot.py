@@ -12,7 +12,7 @@ import numpy as np
 
 from shapepilot.controllers.jobs import Job, Progress, explain
 from shapepilot.controllers.loop import Policy, Run, run_loop, run_preview
-from shapepilot.controllers.manual import Sway
+from shapepilot.controllers.manual import Relay, Sway
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.lock import hold_rig
 from shapepilot.hardware.plant import Disarmed, Frame, Plant, open_plant
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 HISTORY_S = 20.0
 CLOSING_S = 10.0  # a stuck driver must not keep the program alive; the arm has been disarmed by then
-IDLE, CONNECTING, REACH = "idle", "connecting", "reach"
+IDLE, CONNECTING, REACH, MANUAL = "idle", "connecting", "reach", "manual"
 
 
 class Pilot:
@@ -45,10 +45,11 @@ class Pilot:
         self.forbidden = ""  # why only reaching may move the arm
         self._latched = not self.simulated
         self._swaying = self.simulated
-        self._seen_s: deque[float] = deque(maxlen=21)
+        self._seen_s: deque[float] = deque(maxlen=12)
         self._turn = threading.Condition()
         self._current: Job | None = None
         self._next: Job | None = None
+        self._relay: tuple[Relay, Job] | None = None  # of the latest run
         self._closing = False
         self._held = ExitStack()
         self._held.enter_context(hold_rig(rig))
@@ -59,7 +60,11 @@ class Pilot:
     @property
     def armed(self) -> bool:
         plant = self.plant
-        return plant is not None and plant.armed and not self._latched and self.activity != CONNECTING
+        return plant is not None and plant.armed and not self._latched and not self.connecting
+
+    @property
+    def connecting(self) -> bool:
+        return self.activity == CONNECTING
 
     @property
     def running(self) -> bool:
@@ -86,7 +91,8 @@ class Pilot:
         seen = list(self._seen_s)
         if len(seen) < 2:
             return 0.0
-        return (len(seen) - 1) / (max(seen[-1], time.perf_counter() - self.rig.period_s) - seen[0])
+        overdue_s = time.perf_counter() - seen[-1] - self.rig.period_s
+        return 1 / max(float(np.median(np.diff(seen))), overdue_s, 1e-6)
 
     def connect(self) -> None:
         """Open the camera or the simulator. Real valves stay unarmed."""
@@ -111,12 +117,12 @@ class Pilot:
     def finish(self) -> None:
         """End the run, at rest, and stay armed."""
         with self._turn:
-            if self.activity != CONNECTING:
+            if not self.connecting:
                 self._submit(IDLE, None)
 
     def stop_swaying(self) -> None:
         with self._turn:
-            if self._swaying and self.activity != CONNECTING:
+            if self._swaying and not self.connecting:
                 self._swaying = False
                 self.finish()
 
@@ -131,7 +137,11 @@ class Pilot:
                 self.finish()
 
     def start(self, policy: Policy, real_time: bool = True, watch: Callable[[Tick], None] | None = None) -> Job:
-        """Run `policy` in place of whatever is running. `watch` is called from the loop's thread."""
+        """Run `policy` in place of whatever is running. `watch` is called from the loop's thread.
+
+        The sliders and reaching take over each other's run, so that the arm is not vented between them.
+        """
+        kind, relay = policy.details["kind"], Relay(policy)
 
         def seen(tick: Tick) -> None:
             self.history.append(tick)
@@ -139,12 +149,16 @@ class Pilot:
                 watch(tick)
 
         def run(plant: Plant, progress: Progress, stop: threading.Event) -> Run:
-            return run_loop(self.rig, plant, policy, real_time=real_time, stop=stop, watch=seen)
+            return run_loop(self.rig, plant, relay, real_time=real_time, stop=stop, watch=seen)
 
         with self._turn:
-            job = self.perform(policy.details["kind"], run)
+            if self._relay and {kind, self.activity} == {MANUAL, REACH} and self._relay[0].can_record(policy):
+                self._check_free(kind)
+                self._relay[0].policy, self.activity = policy, kind
+            else:
+                self._relay = relay, self.perform(kind, run)
             self.policy = policy
-        return job
+            return self._relay[1]
 
     def perform(self, kind: str, work: Callable[..., Any]) -> Job:
         """Lend the armed plant to `work(plant, progress=…, stop=…)`, which runs the loop itself."""
@@ -161,10 +175,7 @@ class Pilot:
                 log.info("Ended: %s.", kind)
 
         with self._turn:
-            if not self.armed:
-                raise RigError("The arm is stopped: press Arm first.")
-            if self.forbidden and kind != REACH:
-                raise RigError(self.forbidden)
+            self._check_free(kind)
             self._swaying = False
             return self._submit(kind, lend)
 
@@ -181,6 +192,12 @@ class Pilot:
         self.stop()
         self._thread.join(CLOSING_S)
         self._held.close()
+
+    def _check_free(self, kind: str) -> None:
+        if not self.armed:
+            raise RigError("The arm is stopped: press Arm first.")
+        if self.forbidden and kind != REACH:
+            raise RigError(self.forbidden)
 
     def _submit(self, activity: str, work: Callable[..., Any] | None) -> Job:
         job = Job(work or self._idle)
@@ -201,7 +218,6 @@ class Pilot:
                     self.activity, self.policy = IDLE, None
                 job = self._current = self._next or Job(self._idle)
                 self._next, previewing = None, self.activity == IDLE
-            self._seen_s.clear()
             job.run()
             if job.problem:
                 log.error("%s", job.problem)

@@ -7,9 +7,10 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QGradient, QImage, QLinearGradient, QPainterPath, QPen, QRadialGradient
 from scipy import ndimage
 
-from shapepilot.app.ctr.brush import Brush, tinted
+from shapepilot.app.ctr.brush import Brush
 from shapepilot.app.ctr.camera import Camera
 from shapepilot.app.window import theme
+from shapepilot.app.window.painting import tinted
 from shapepilot.models.ctr.obstacles import Capsule, Mesh, Obstacle, Sphere
 from shapepilot.models.ctr.raster import fill_triangles
 

@@ -2,24 +2,15 @@
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPaintDevice, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPaintDevice, QPainter, QPen
 
 from shapepilot.app.window import theme
-
-
-def tinted(colour: str, opacity: float = 1.0) -> QColor:
-    shade = QColor(colour)
-    shade.setAlphaF(opacity)
-    return shade
+from shapepilot.app.window.painting import polygon
 
 
 def tube_colour(tube: int) -> str:
     """Innermost first."""
     return (theme.colours.arm, theme.CHANNELS[0], theme.CHANNELS[3], theme.CHANNELS[6])[tube]
-
-
-def polygon(points: np.ndarray) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in points[:, :2].tolist()])
 
 
 class Brush(QPainter):

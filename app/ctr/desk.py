@@ -23,7 +23,8 @@ from shapepilot.app.ctr.solution_table import SolutionTable
 from shapepilot.app.ctr.target_tab import TargetTab
 from shapepilot.app.ctr.tubes import TubeTable
 from shapepilot.app.ctr.view import View
-from shapepilot.app.window.widgets import GAP, Card, choose_path, column, label, row, tool
+from shapepilot.app.window.dialogs import choose_path
+from shapepilot.app.window.widgets import GAP, Card, column, label, row, shared, tool
 from shapepilot.controllers.ctr import verdicts
 from shapepilot.controllers.ctr.session import Session
 
@@ -83,7 +84,7 @@ class Desk(Part):
         """Show whatever has changed. True while more is expected soon."""
         session, now = self.session, time.monotonic()
         session.poll()
-        self.part(RobotTab).advance()
+        self.part(RobotTab).follow_jobs()
         lively = self.part(Player).advance() | self.view.advance() | session.busy() | session.dragging
         if session.version != self._seen:
             self._seen = session.version
@@ -130,15 +131,12 @@ class Desk(Part):
         self._scene.body.setSpacing(2)
         self._side = column(self._right)
         self._right.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 32))
-        top = row(self._scene, self._side, gap=GAP)
-        top.setStretch(0, 1)
+        top = shared(row(gap=GAP), (self._scene, 1), (self._side, 0))
         for stack in (self._below, self._right):
             stack.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self._below.setMinimumHeight(130)
         self._side.setStretch(0, 1)
-        middle = column(top, self._below)
-        middle.setStretch(0, 70)
-        middle.setStretch(1, 30)
+        middle = shared(column(), (top, 70), (self._below, 30))
         self.setLayout(layout := row(left, middle, gap=GAP))
         layout.setContentsMargins(GAP, GAP, GAP, GAP)
 

@@ -30,6 +30,7 @@ def drag_figures(seconds: float) -> dict[str, dict[str, float]]:
         QApplication(["shapepilot", "-platform", "offscreen"])
     theme.apply(dark=False)
     panel = CtrPanel()
+    theme.dress(panel)
     panel.resize(1274, 640)
     panel.show()
     while not panel.desk:

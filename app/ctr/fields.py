@@ -10,7 +10,6 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
-    QDoubleSpinBox,
     QHeaderView,
     QSizePolicy,
     QSlider,
@@ -19,7 +18,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapepilot.app.window.widgets import column, row
+from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.widgets import column, flush, row
 from shapepilot.controllers.ctr.session import Session
 from shapepilot.controllers.jobs import EXPECTED, explain
 from shapepilot.models.ctr.obstacles import FARTHEST_MM
@@ -38,9 +38,7 @@ class Part(QWidget):
         self.setObjectName("clear")
 
     def lay_out(self, *parts: Any, gap: int = 8) -> None:
-        layout = column(*parts, gap=gap)
-        layout.setContentsMargins(0, 0, 0, 0)
-        self.setLayout(layout)
+        self.setLayout(flush(column(*parts, gap=gap)))
 
     def show_state(self) -> None: ...
 
@@ -60,27 +58,26 @@ class Part(QWidget):
         return (self.session.file.parent if self.session.file else Path.cwd()) / name
 
 
-class Number(QDoubleSpinBox):
-    def __init__(
-        self,
-        edited: Callable[[float], None],
-        low: float = -FARTHEST_MM,
-        high: float = FARTHEST_MM,
-        suffix: str = "",
-        decimals: int = 2,
-    ) -> None:
-        super().__init__(decimals=decimals, minimum=low, maximum=high, suffix=suffix)
-        self.setKeyboardTracking(False)
-        self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setMinimumWidth(56)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.valueChanged.connect(edited)
+def number(
+    edited: Callable[[float], None],
+    low: float = -FARTHEST_MM,
+    high: float = FARTHEST_MM,
+    suffix: str = "",
+    decimals: int = 2,
+) -> Number:
+    """A narrow field, that tells of an edit once it is whole."""
+    widget = Number(0, low, high, suffix, decimals)
+    widget.setKeyboardTracking(False)
+    widget.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    widget.setMinimumWidth(56)
+    widget.valueChanged.connect(edited)
+    return widget
 
-    def show_value(self, value: float) -> None:
-        if (rounded := round(value, self.decimals()) + 0.0) != self.value():  # leaves half-typed text alone
-            with QSignalBlocker(self):
-                self.setValue(rounded)
+
+def signed(value: float, decimals: int = 1) -> str:
+    """With a true minus sign, and none on zero."""
+    return f"{value:z.{decimals}f}".replace("-", "−")
 
 
 def slider(low: int, high: int, step: int, moved: Callable[[int], None]) -> QSlider:
@@ -99,12 +96,10 @@ class Triple(QWidget):
         super().__init__()
         self._edited = edited
         self._values: tuple[float, ...] = (0.0, 0.0, 0.0)
-        self.fields = [Number(partial(self._typed, axis), suffix=suffix) for axis in range(3)]
+        self.fields = [number(partial(self._typed, axis), suffix=suffix) for axis in range(3)]
         for name, field in zip("xyz", self.fields, strict=True):
             field.setToolTip(name)
-        layout = row(*self.fields, gap=4)
-        layout.setContentsMargins(0, 0, 0, 0)
-        self.setLayout(layout)
+        self.setLayout(flush(row(*self.fields, gap=4)))
 
     def show_values(self, values: Iterable[float]) -> None:
         self._values = tuple(map(float, values))
@@ -149,8 +144,8 @@ class Rows(QTreeWidget):
             for place, cells in enumerate(texts):
                 if place >= len(self._texts) or self._texts[place] != cells:
                     item = self.topLevelItem(place) or QTreeWidgetItem(self)
-                    for number, cell in enumerate(cells):
-                        item.setText(number, cell)
+                    for section, cell in enumerate(cells):
+                        item.setText(section, cell)
             self._texts = texts
             if self.currentIndex().row() != (place := -1 if current is None else current):
                 self.setCurrentIndex(self.model().index(place, 0))

@@ -3,9 +3,10 @@
 import numpy as np
 
 from shapepilot.app.ctr.backdrop import obstacle_colour
-from shapepilot.app.ctr.brush import Brush, tinted, tube_colour
+from shapepilot.app.ctr.brush import Brush, tube_colour
 from shapepilot.app.ctr.camera import Camera
 from shapepilot.app.window import theme
+from shapepilot.app.window.painting import tinted
 from shapepilot.controllers.ctr.choices import Choices
 from shapepilot.controllers.ctr.handles import Handle
 from shapepilot.controllers.ctr.scene import Scene

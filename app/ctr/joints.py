@@ -9,9 +9,10 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QSlider, QWidget
 
 from shapepilot.app.ctr import fields
-from shapepilot.app.ctr.brush import Brush, tinted, tube_colour
-from shapepilot.app.ctr.fields import Choice, Part
+from shapepilot.app.ctr.brush import Brush, tube_colour
+from shapepilot.app.ctr.fields import Choice, Part, signed
 from shapepilot.app.window import theme
+from shapepilot.app.window.painting import tinted
 from shapepilot.app.window.widgets import Card, label, plain_tip
 from shapepilot.controllers.ctr.session import Session
 from shapepilot.models.ctr.limits import joint_difference
@@ -53,7 +54,7 @@ class JointSliders(Part):
 
     def restyle(self) -> None:
         for joint, (name, _) in enumerate(self._labels):
-            name.setStyleSheet(f"color: {tube_colour(joint // 2)}; font-weight: 600")
+            theme.tint(name, self.sliders[joint], tube_colour(joint // 2))
 
     def show_state(self) -> None:
         joints = self.session.joints
@@ -62,8 +63,7 @@ class JointSliders(Part):
             for widget in (name, slider, value):
                 widget.setVisible(joint < len(joints))
             if joint < len(joints):
-                text = f"{joints[joint]:z.1f} mm" if joint % 2 else f"{np.degrees(joints[joint]):z.1f}°"
-                value.setText(text.replace("-", "−"))
+                value.setText(f"{signed(joints[joint])} mm" if joint % 2 else f"{signed(np.degrees(joints[joint]))}°")
                 if not slider.isSliderDown():
                     with QSignalBlocker(slider):
                         slider.setValue(round(_NOTCHES * unit[joint] * _sense(joint)))

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QSizePolicy
 
-from shapepilot.app.ctr.fields import Number, Part, Rows, Triple
-from shapepilot.app.window.widgets import button, choose_path, column, form, label, row, tool
+from shapepilot.app.ctr.fields import Part, Rows, Triple, number
+from shapepilot.app.window.dialogs import choose_path
+from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.widgets import button, column, form, label, row, tool
 from shapepilot.controllers.ctr.handles import edited
 from shapepilot.controllers.ctr.session import Session
 from shapepilot.models.ctr.obstacles import Capsule, Sphere
@@ -25,10 +27,10 @@ class ObstacleTab(Part):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.selected, self._count = 0, 0
-        self.sphere = button("Sphere", "plus", self.edit(lambda: self._add(False)))
+        self.sphere = button("Sphere", "", self.edit(lambda: self._add(False)))
         self.capsule = button("Capsule", "", self.edit(lambda: self._add(True)))
         self.mesh = button("Mesh…", "", self._choose_mesh)
-        self.margin = Number(self.edit(lambda value: session.change(margin_mm=value)), 0, 1000, " mm")
+        self.margin = number(self.edit(lambda value: session.change(margin_mm=value)), 0, 1000, " mm")
         self.list = Rows(self.select)
         self.name = QLineEdit(placeholderText="Name")
         self.name.editingFinished.connect(self.edit(lambda: self._set("name", self.name.text())))
@@ -40,9 +42,9 @@ class ObstacleTab(Part):
         }
         self.fields["radius_mm"] = (
             label("Radius", "muted"),
-            Number(self.edit(partial(self._set, "radius_mm")), 0.01, suffix=" mm"),
+            number(self.edit(partial(self._set, "radius_mm")), 0.01, suffix=" mm"),
         )
-        self.fields["scale"] = label("Scale", "muted"), Number(self.edit(partial(self._set, "scale")), 1e-4, decimals=4)
+        self.fields["scale"] = label("Scale", "muted"), number(self.edit(partial(self._set, "scale")), 1e-4, decimals=4)
         self._editor = Part(session)
         self._editor.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         points = column(*(widget for key in _POINTS for widget in self.fields[key]), gap=4)
@@ -53,7 +55,7 @@ class ObstacleTab(Part):
             "The whole backbone keeps this margin from every obstacle, or stays that far inside it.", "muted", True
         )
         self.lay_out(
-            row(self.sphere, self.capsule, self.mesh, gap=4),
+            row(label("Add", "muted"), self.sphere, self.capsule, self.mesh, gap=4),
             form({"Margin": self.margin}),
             self._hint,
             self.list,
@@ -70,7 +72,7 @@ class ObstacleTab(Part):
             self.selected = len(obstacles) - 1
         self._count = len(obstacles)
         self.margin.show_value(self.session.scene.margin_mm)
-        names = [each.name or f"{each.shape.capitalize()} {number}" for number, each in enumerate(obstacles, 1)]
+        names = [each.name or f"{each.shape.capitalize()} {place}" for place, each in enumerate(obstacles, 1)]
         notes = ["  ·  stay inside" * each.inside for each in obstacles]
         self.list.show_rows([(name + note,) for name, note in zip(names, notes, strict=True)], self.selected)
         self._editor.setVisible(bool(obstacles))

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtWidgets import QCheckBox
 
-from shapepilot.app.ctr.fields import TABLES, Number, Part, Rows, Triple
-from shapepilot.app.window.widgets import button, choose_path, label, row, tool, wait_for
+from shapepilot.app.ctr.fields import TABLES, Part, Rows, Triple, number, signed
+from shapepilot.app.window.dialogs import choose_path
+from shapepilot.app.window.widgets import button, label, row, tool, wait_for
 from shapepilot.controllers.ctr.files import targets_in
 from shapepilot.controllers.ctr.session import Session
 from shapepilot.controllers.ctr.waypoints import check_length
@@ -33,7 +34,7 @@ class PathTab(Part):
         self.clear = button("Clear the path", "", self.edit(lambda: session.change(path=None)))
         self.straight = QCheckBox("Go straight, in steps of")
         self.straight.clicked.connect(self.edit(self._set_step))
-        self.step = Number(self.edit(self._set_step), 0.05, 1000, " mm", 1)
+        self.step = number(self.edit(self._set_step), 0.05, 1000, " mm", 1)
         self.step.setMinimumWidth(70)
         self.step.show_value(_STEP_MM)
         self._hint = label(
@@ -65,10 +66,7 @@ class PathTab(Part):
         path, step_mm = self.session.scene.path, self.session.scene.step_mm
         if path is not self._listed[0]:
             tips = path.frames[:_LISTED, 0, :3, 3].tolist() if path else []
-            self._listed = (
-                path,
-                [(str(number), *(f"{value:z.1f}" for value in tip)) for number, tip in enumerate(tips, 1)],
-            )
+            self._listed = path, [(str(place), *map(signed, tip)) for place, tip in enumerate(tips, 1)]
         self.selected = max(min(self.selected, len(self._listed[1]) - 1), 0)
         self.list.show_rows(self._listed[1], self.selected if path else None)
         self._hint.setVisible(not path or len(path) < 2)

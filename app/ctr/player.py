@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QHBoxLayout
 from shapepilot.app.ctr.brush import tube_colour
 from shapepilot.app.ctr.fields import TABLES, Part, slider
 from shapepilot.app.window import theme
+from shapepilot.app.window.dialogs import choose_path
 from shapepilot.app.window.plot import Plot
-from shapepilot.app.window.widgets import Card, button, choose_path, label, relabel, row, wait_for
+from shapepilot.app.window.widgets import Card, button, label, relabel, row, wait_for
 from shapepilot.controllers.ctr.answers import Answers
 from shapepilot.controllers.ctr.outputs import write_columns
 from shapepilot.controllers.ctr.session import Session

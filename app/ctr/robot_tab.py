@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from platformdirs import user_data_path
-from PySide6.QtCore import Qt
 
 from shapepilot.app.ctr.fields import TABLES, Part
+from shapepilot.app.window.dialogs import choose_path
+from shapepilot.app.window.numbers import Number
 from shapepilot.app.window.progress import JobControls
-from shapepilot.app.window.widgets import STRETCH, button, choose_path, label, number, row, tool
+from shapepilot.app.window.widgets import STRETCH, button, label, row, set_name, tool
 from shapepilot.controllers.ctr import robot_jobs
 from shapepilot.controllers.ctr.session import Session
 from shapepilot.controllers.ctr.shipped import benchmark_robot
@@ -36,7 +37,7 @@ class RobotTab(Part):
         self.about = label(role="muted", wrap=True)
         self._file = button("Load measured poses…", "file-table-outline", self._choose_measurements)
         self.calibrate = JobControls("Calibrate", self._begin_calibration, self._end_calibration)
-        self.minutes = number(1, 0.05, 24 * 60, " min", 2)
+        self.minutes = Number(1, 0.05, 24 * 60, " min", 2)
         self.train = JobControls("Train", self._begin_training, self._end_training)
         files = row(
             button("Open…", "", lambda: self._choose("Open a robot", "", self.open_robot, _ROBOTS)),
@@ -67,14 +68,13 @@ class RobotTab(Part):
             f"{scene.robot.name or 'Unnamed'}: {len(scene.robot.tubes)} tubes{state}. Candidates come from {proposer}."
         )
 
-    def advance(self) -> bool:
-        """Follow the jobs, also while another tab is in sight. Nothing here is animated."""
+    def follow_jobs(self) -> None:
+        """Called also while another tab is in sight."""
         for controls, stage in ((self.calibrate, "Fitting and cross-validating"), (self.train, "Training")):
             if controls.job and controls.job.reports:
                 controls.show_progress(controls.job.reports[-1][0], stage)
         self.calibrate.refresh("" if self._measurements else "Load about a hundred joints with their measured tips.")
         self.train.refresh()
-        return False
 
     def shut_down(self) -> None:
         for controls in (self.calibrate, self.train):
@@ -97,8 +97,7 @@ class RobotTab(Part):
 
     def use_measurements(self, path: Path) -> None:
         self._measurements = path
-        name = self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 200)
-        self._file.setText(name.replace("&", "&&"))
+        set_name(self._file, path.name)
 
     def _choose(self, title: str, name: str, then: Callable[[Path], None], kinds: str) -> None:
         choose_path(self, title, self.beside_scene(name), then, kinds, save=bool(name))

@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QHeaderView
 
-from shapepilot.app.ctr.fields import Part, Rows
+from shapepilot.app.ctr.fields import Part, Rows, signed
 from shapepilot.app.window.widgets import Card, label, plain_tip
 from shapepilot.controllers.ctr.choices import JOINT_ERROR
 from shapepilot.controllers.ctr.session import Answer, Session
@@ -65,11 +65,11 @@ def _texts(answer: Answer, turned: bool) -> list[tuple[str, ...]]:
         texts.append(
             (
                 f"{row + 1}  {verdict}",
-                *(f"{value:z.1f}".replace("-", "−") for value in joints[row]),
+                *map(signed, joints[row]),
                 f"{found.error_mm[row]:.3f} mm" + f"  {found.error_deg[row]:.2f}°" * turned,
                 f"{max(found.limit_margin[row], 0):.0%}",
                 f"{found.shapes.snap_margin[row]:.2f}" + "*" * int(found.shapes.equilibria[row] > 1),
-                f"{room:z.2f} mm".replace("-", "−") if np.isfinite(room) else "–",
+                f"{signed(room, 2)} mm" if np.isfinite(room) else "–",
                 f"{answer.scatter_mm[row]:.2f} mm",
             )
         )

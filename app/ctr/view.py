@@ -34,6 +34,7 @@ class View(QWidget):
         self.camera = Camera(np.zeros(3), stand_for(np.eye(4)), (1, 1))
         self.status = label(wrap=True)
         self.status.setParent(self)
+        self.status.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.status.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.joints = session.joints  # as drawn, which lags the session's during a move
         self.refusal = ""  # why the drag is being held back

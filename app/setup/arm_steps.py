@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QLabel, QLineEdit, QPushButton
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel, QLineEdit, QPushButton
 
 from shapepilot.app.setup.pictures import CameraPicture
 from shapepilot.app.setup.step import Step
-from shapepilot.app.window.widgets import button, form, label, number, set_tone, wait_for
+from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.widgets import button, form, label, set_tone, wait_for
 from shapepilot.controllers.setup.doctor import judge_nudges
 from shapepilot.controllers.setup.draft import Draft
 from shapepilot.controllers.setup.workbench import Workbench
@@ -28,12 +29,12 @@ class LimitsStep(Step):
     def __init__(self, draft: Draft, bench: Workbench) -> None:
         super().__init__(draft, bench)
         self.picture = CameraPicture()
-        self.fields: dict[str, list[QDoubleSpinBox]] = {}
+        self.fields: dict[str, list[Number]] = {}
         self._grid = QGridLayout()
         self.together = QCheckBox("The same for every channel")
         self.unit = QLineEdit()
         self.unit.textEdited.connect(lambda text: draft.set("actuators", "unit", text.strip()))
-        self.ramp = number(0.5, 0.05, 60, " s", 2)
+        self.ramp = Number(0.5, 0.05, 60, " s", 2)
         self.ramp.valueChanged.connect(lambda value: draft.set("actuators", "full_range_s", value))
         self.store = button("Save, and store them in the board", "chip", self._store, "primary")
         self._stored: list[float] | None = None
@@ -57,13 +58,11 @@ class LimitsStep(Step):
         self.unit.setText(draft.get("actuators", "unit", ""))
         self.store.setVisible(draft.uses_firmware)
         self.together.setChecked(all(len(set(draft.per_channel(bound))) == 1 for bound in _BOUNDS))
-        self.show_value(
-            self.ramp, draft.get("actuators", "full_range_s", Actuators.model_fields["full_range_s"].default)
-        )
+        self.ramp.show_value(draft.get("actuators", "full_range_s", Actuators.model_fields["full_range_s"].default))
         _empty(self._grid)
         for place, bound in enumerate(_BOUNDS, 1):
             self._grid.addWidget(label(bound.capitalize(), "muted"), 0, place)
-            self.fields[bound] = [number(value, -1e6, 1e6, decimals=3) for value in draft.per_channel(bound)]
+            self.fields[bound] = [Number(value, -1e6, 1e6, decimals=3) for value in draft.per_channel(bound)]
             for channel, field in enumerate(self.fields[bound]):
                 field.setMinimumWidth(100)
                 field.valueChanged.connect(partial(self._edit, bound, channel))
@@ -80,7 +79,7 @@ class LimitsStep(Step):
         for each in range(len(values)) if self.together.isChecked() else [channel]:
             values[each] = value
             if each != channel:
-                self.show_value(self.fields[bound][each], value)
+                self.fields[bound][each].show_value(value)
         self.draft.set_per_channel(bound, values)
 
     def _store(self) -> None:

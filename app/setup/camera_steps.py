@@ -6,7 +6,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout
 
 from shapepilot.app.setup.pictures import CameraPicture, CropPicture, RulerPicture
 from shapepilot.app.setup.step import Step
-from shapepilot.app.window.widgets import button, choose_path, form, label, number, row
+from shapepilot.app.window.dialogs import choose_path
+from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.widgets import button, form, label, row
 from shapepilot.controllers.setup.draft import Draft
 from shapepilot.controllers.setup.workbench import Workbench
 from shapepilot.hardware.cameras import is_video_file, lasting_source, list_cameras
@@ -145,11 +147,11 @@ class ScalesStep(Step):
     def __init__(self, draft: Draft, bench: Workbench) -> None:
         super().__init__(draft, bench)
         self.picture = RulerPicture()
-        self.kpa, self.mm = number(0, 0, 1e5, decimals=2), number(0, 0, 1e4, " mm a pixel", 4)
+        self.kpa, self.mm = Number(0, 0, 1e5, decimals=2), Number(0, 0, 1e4, " mm a pixel", 4)
         for field, key in ((self.kpa, "kpa_per_unit"), (self.mm, "mm_per_px")):
             field.setSpecialValueText("Not given")
             field.valueChanged.connect(lambda value, key=key: draft.set("scales", key, value or None))
-        self.length = number(100, 0.1, 1e5, " mm", 1)
+        self.length = Number(100, 0.1, 1e5, " mm", 1)
         self.length.valueChanged.connect(self._measure)
         self.picture.measured.connect(self._measure)
         self.lay_out(
@@ -167,7 +169,7 @@ class ScalesStep(Step):
         super().enter()
         self.kpa.setSuffix(f" kPa per {self.draft.get('actuators', 'unit') or 'unit'}")
         for field, key in ((self.kpa, "kpa_per_unit"), (self.mm, "mm_per_px")):
-            self.show_value(field, self.draft.get("scales", key, 0))
+            field.show_value(self.draft.get("scales", key, 0))
 
     def refresh(self) -> None:
         self.picture.show_frame(self.view())

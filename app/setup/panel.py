@@ -10,8 +10,22 @@ from shapepilot.app.setup.arm_steps import LimitsStep, NudgeStep
 from shapepilot.app.setup.camera_steps import CameraStep, CropStep, ScalesStep
 from shapepilot.app.setup.step import Step
 from shapepilot.app.setup.valve_steps import ValvesStep, VoltageStep
-from shapepilot.app.window import widgets
-from shapepilot.app.window.widgets import GAP, STRETCH, Card, button, choose_path, column, label, row, set_tone
+from shapepilot.app.window.dialogs import choose_path
+from shapepilot.app.window.widgets import (
+    GAP,
+    STRETCH,
+    Card,
+    button,
+    column,
+    flush,
+    group,
+    label,
+    relabel,
+    row,
+    set_tone,
+    shared,
+    wait_for,
+)
 from shapepilot.controllers.setup.draft import Draft
 from shapepilot.controllers.setup.workbench import Workbench
 from shapepilot.hardware.cameras import ask_permission
@@ -115,9 +129,7 @@ class SetupPanel(QWidget):
             self._problem,
         )
         card.setFixedWidth(520)
-        welcome = QWidget()
-        welcome.setLayout(column(STRETCH, row(STRETCH, card, STRETCH), STRETCH))
-        return welcome
+        return group(STRETCH, row(STRETCH, card, STRETCH), STRETCH)
 
 
 class Guide(QWidget):
@@ -140,11 +152,8 @@ class Guide(QWidget):
         self.state.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         self.save = button("Save", "content-save-outline", lambda: self.step.attempt(self.step.save))
         self.next = button("Next", "arrow-right", self._go_on, "primary")
-        foot = row(self.state, self.save, self.next)
-        foot.setStretch(0, 1)
-        layout = column(row(*self._tabs.buttons(), STRETCH), self._pages, foot)
-        layout.setContentsMargins(0, 0, 0, 0)
-        self.setLayout(layout)
+        foot = shared(row(), (self.state, 1), (self.save, 0), (self.next, 0))
+        self.setLayout(flush(column(row(*self._tabs.buttons(), STRETCH), self._pages, foot)))
         self._timer = QTimer(self, interval=REFRESH_MS)
         self._timer.timeout.connect(self.refresh)
 
@@ -177,13 +186,13 @@ class Guide(QWidget):
     def refresh(self) -> None:
         for step, tab in zip(self.steps, self._tabs.buttons(), strict=True):
             step.follow_job()
-            widgets.relabel(tab, tab.text(), "check-circle" if step.is_done() else step.icon)
+            relabel(tab, tab.text(), "check-circle" if step.is_done() else step.icon)
         self.step.refresh()
         lack = self.draft.lacks()
         self.state.setText(
             f"Not saved yet. {lack}".strip() if self.draft.changed or lack else f"Saved in {self.draft.folder}"
         )
-        widgets.wait_for(self.save, lack or ("" if self.draft.changed else "Nothing has changed."))
+        wait_for(self.save, lack or ("" if self.draft.changed else "Nothing has changed."))
         self.next.setVisible(self.step is not self.steps[-1])
 
     def _go_on(self) -> None:

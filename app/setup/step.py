@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QFrame, QScrollArea, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from shapepilot.app.window.widgets import GAP, STRETCH, Card, Part, column, label, row, set_tone
+from shapepilot.app.window.widgets import GAP, STRETCH, Card, Part, flush, group, label, row, set_tone, shared
 from shapepilot.controllers.jobs import Job, explain
 from shapepilot.controllers.setup.draft import Draft
 from shapepilot.controllers.setup.workbench import Workbench
@@ -20,7 +20,7 @@ SIDE_WIDTH = 380
 
 
 class Step(QWidget):
-    """A picture beside its instructions and controls. `refresh` is called many times a second while it is in sight."""
+    """Instructions and controls beside a picture. `refresh` is called many times a second while it is in sight."""
 
     name: ClassVar[str]
     icon: ClassVar[str]
@@ -36,21 +36,13 @@ class Step(QWidget):
         self._then: Callable[[Any], None] | None = None
 
     def lay_out(self, picture: Part, heading: str, advice: str, *controls: Part) -> None:
-        inside = QWidget()
-        inside.setObjectName("clear")
-        layout = column(label(advice, "muted", wrap=True), *controls, self.message, STRETCH)
-        layout.setContentsMargins(0, 0, 0, 0)
-        inside.setLayout(layout)
         scroller = QScrollArea()
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setWidgetResizable(True)
-        scroller.setWidget(inside)
+        scroller.setWidget(group(label(advice, "muted", wrap=True), *controls, self.message, STRETCH))
         side = Card(heading).add(scroller, grow=True)
         side.setFixedWidth(SIDE_WIDTH)
-        whole = row(picture, side, gap=GAP)
-        whole.setStretch(0, 1)
-        whole.setContentsMargins(0, 0, 0, 0)
-        self.setLayout(whole)
+        self.setLayout(flush(shared(row(gap=GAP), (side, 0), (Card("Camera").add(picture, grow=True), 1))))
 
     def is_done(self) -> bool:
         raise NotImplementedError
@@ -78,12 +70,6 @@ class Step(QWidget):
 
     def disarm(self) -> None:
         """Take back the operator's leave to drive the outputs."""
-
-    @staticmethod
-    def show_value(field: QDoubleSpinBox, value: float) -> None:
-        """Without this counting as an edit, which would round what the file holds."""
-        with QSignalBlocker(field):
-            field.setValue(value)
 
     def say(self, text: str, tone: str = "good") -> None:
         set_tone(self.message, text, tone)

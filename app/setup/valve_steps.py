@@ -3,11 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit
 
 from shapepilot.app.setup.pictures import CameraPicture
 from shapepilot.app.setup.step import Step
-from shapepilot.app.window.widgets import Part, button, choose_path, column, form, label, number, row, wait_for
+from shapepilot.app.window.dialogs import choose_path
+from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.widgets import button, form, group, label, row, set_tone, wait_for
 from shapepilot.controllers.jobs import Job
 from shapepilot.controllers.setup.draft import Draft
 from shapepilot.controllers.setup.voltage import LOW_CODE, full_scale_v, high_code
@@ -16,13 +19,6 @@ from shapepilot.hardware.firmware import can_flash, copy_sketch
 from shapepilot.hardware.settings import MAX_CHANNELS
 from shapepilot.hardware.valves.line import UNPROTECTED, default_template
 from shapepilot.hardware.valves.port import usb_ports
-
-
-def _group(*parts: Part) -> QWidget:
-    widget, layout = QWidget(), column(*parts)
-    layout.setContentsMargins(0, 0, 0, 0)
-    widget.setLayout(layout)
-    return widget
 
 
 class ValvesStep(Step):
@@ -35,15 +31,15 @@ class ValvesStep(Step):
         self.driver.addItem("shapepilot's firmware", "firmware")
         self.driver.addItem("A sketch of your own", "line")
         self.port.setEditable(True)
-        self.channels, self.baud = number(6, 1, MAX_CHANNELS), number(115200, 300, 4_000_000)
+        self.channels, self.baud = Number(6, 1, MAX_CHANNELS), Number(115200, 300, 4_000_000)
         self.template = QLineEdit()
         self.check = button("Check the connection", "connection", self._check, "primary")
         self._flash = button("Flash", "flash", self._start_flash)
         self._can_flash = False
-        self._ours = _group(row(button("Save the sketch…", "download", self._ask_for_folder), self._flash))
-        warning = label(UNPROTECTED, wrap=True)
-        warning.setProperty("tone", "caution")
-        self._theirs = _group(form({"Each line": self.template, "Baud": self.baud}), warning)
+        self._ours = group(row(button("Save the sketch…", "download", self._ask_for_folder), self._flash))
+        set_tone(warning := label(wrap=True), UNPROTECTED, "caution")
+        self._theirs = group(theirs := form({"Each line": self.template, "Baud": self.baud}), warning)
+        theirs.setColumnMinimumWidth(0, self.fontMetrics().horizontalAdvance("The board runs"))
         self.driver.activated.connect(self._choose)
         self.port.editTextChanged.connect(self._choose)
         self.channels.valueChanged.connect(self._set_channels)
@@ -67,14 +63,13 @@ class ValvesStep(Step):
         super().enter()
         ports, draft = usb_ports(), self.draft
         self._can_flash = can_flash()
-        self.port.blockSignals(True)
-        self.port.clear()
-        self.port.addItems([each.name for each in ports])
-        self.port.setCurrentIndex(-1)
-        self.port.setEditText(draft.get("valves", "port", ""))
-        self.port.blockSignals(False)
+        with QSignalBlocker(self.port):
+            self.port.clear()
+            self.port.addItems([each.name for each in ports])
+            self.port.setCurrentIndex(-1)
+            self.port.setEditText(draft.get("valves", "port", ""))
         self.driver.setCurrentIndex(0 if draft.uses_firmware else 1)
-        self.show_value(self.channels, draft.channels)
+        self.channels.show_value(draft.channels)
         self._show_driver()
         found = "\n".join(f"{each.name}: {each.description}" for each in ports)
         self.say(found or "No USB serial port is connected.", "plain")
@@ -91,7 +86,7 @@ class ValvesStep(Step):
         self._theirs.setVisible(not ours)
         self.template.setPlaceholderText(_typed(default_template(self.draft.channels)))
         self.template.setText(_typed(self.draft.get("valves", "template", "")))
-        self.show_value(self.baud, self.draft.get("valves", "baud", 115200))
+        self.baud.show_value(self.draft.get("valves", "baud", 115200))
 
     def _choose(self) -> None:
         self.draft.set_valves(self.driver.currentData(), self.port.currentText().strip())
@@ -129,7 +124,7 @@ class VoltageStep(Step):
         self.picture = CameraPicture()
         self.air_off = QCheckBox("The air is shut off and the lines are vented")
         self.air_off.toggled.connect(lambda off: None if off else bench.stop())
-        self.low, self.high = (number(0, 0, 50, " V", 3) for _ in range(2))
+        self.low, self.high = (Number(0, 0, 50, " V", 3) for _ in range(2))
         self.hold_low = button("Output point 1", "play", lambda: self.start(self._hold_low, "Opening the port…"))
         self.hold_high = button("Output point 2", "play", lambda: self.start(self._hold_high, "Opening the port…"))
         self.accept = button("Use these readings", "check", lambda: self.attempt(self._accept), "primary")

@@ -2,9 +2,11 @@
 
 from PySide6.QtWidgets import QCheckBox
 
-from shapepilot.app.window.picture import LiveFrames, Picture
+from shapepilot.app.window.live import LiveCard
+from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.picture import Picture
 from shapepilot.app.window.progress import JobControls
-from shapepilot.app.window.widgets import STRETCH, Card, Page, form, label, number
+from shapepilot.app.window.widgets import STRETCH, Card, Page, form, label
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.babbling import MAX_MINUTES, Babble, BabblePlan
 from shapepilot.controllers.coverage import Coverage
@@ -15,22 +17,22 @@ class BabblePanel(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, plan = workspace, BabblePlan()
-        self._frames = LiveFrames(workspace.pilot)
+        self.camera = LiveCard(workspace.pilot)
         self._coverage = Coverage()
         self._runs: object = None
-        self.minutes = number(plan.minutes, 0.1, MAX_MINUTES, " min", 1)
-        self.amplitude = number(100 * plan.amplitude, 1, 100, "% of the range")
-        self.dwell = number(plan.dwell_s, 0.2, 60, " s", 1)
+        self.minutes = Number(plan.minutes, 0.1, MAX_MINUTES, " min", 1)
+        self.amplitude = Number(100 * plan.amplitude, 1, 100, "% of the range")
+        self.dwell = Number(plan.dwell_s, 0.2, 60, " s", 1)
         self.dwell.setSingleStep(0.1)
         self.dwell.setToolTip("The mean time from one random goal to the next")
-        self.seed = number(0, 0, 10**9)
+        self.seed = Number(0, 0, 10**9)
         self.seed.setToolTip("The same seed gives the same motion")
         self.gentle = QCheckBox("Start gently, for a new arm")
         self.gentle.setToolTip("The amplitude grows over the first half minute")
         self.fast = QCheckBox("Faster than real time")
         self.fast.setChecked(workspace.pilot.simulated)
         self.controls = JobControls("Babble", self._begin, self._end)
-        self.view, self.visited = Picture(), Picture("This fills in as the arm babbles.")
+        self.visited = Picture("This fills in as the arm babbles.")
         fields = {"Duration": self.minutes, "Amplitude": self.amplitude, "Dwell": self.dwell, "Seed": self.seed}
         self._fields = [*fields.values(), self.gentle, self.fast]
         about = "The arm moves at random while the camera watches. Five minutes is enough to train on."
@@ -39,20 +41,17 @@ class BabblePanel(Page):
         settings.add(self.controls, STRETCH).body.setSpacing(12)
         self.lay_out(
             (settings, 24),
-            (Card("Camera").add(self.view, grow=True), 38),
+            (self.camera, 38),
             (Card("Where the arm has been", label("Yellow is most often", "muted")).add(self.visited, grow=True), 38),
         )
 
     def refresh(self) -> None:
         job, latest = self.controls.job, self._coverage.latest
-        if self._frames.advanced():
-            self.view.show_picture(self._frames.picture)
-            if job:
-                self.visited.show_picture(self._coverage.picture())
-        self.view.say(placeholder=self._frames.absence)
+        if self.camera.frames.refresh() and job:
+            self.visited.show_picture(self._coverage.picture())
         if job and latest:
             self.controls.show_progress(latest.measures["progress"], f"{in_words(latest.time_s)} recorded")
-        self.controls.refresh(self._workspace.unready())
+        self.controls.refresh(self._workspace.unready(blind=True))
         for field in self._fields:
             field.setEnabled(job is None)
         if not job and (runs := self._workspace.library.runs) is not None and runs is not self._runs:

@@ -5,9 +5,10 @@ from typing import Any
 
 from PySide6.QtWidgets import QCheckBox
 
-from shapepilot.app.window.picture import LiveFrames, Picture
+from shapepilot.app.window.dialogs import open_outside
+from shapepilot.app.window.live import LiveCard
 from shapepilot.app.window.progress import JobControls
-from shapepilot.app.window.widgets import STRETCH, Card, Page, button, label, open_outside, wait_for
+from shapepilot.app.window.widgets import STRETCH, Card, Page, button, label, wait_for
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.jobs import Cancelled, Job
 from shapepilot.hardware.files import dated_path
@@ -23,24 +24,21 @@ class BenchPanel(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._frames = LiveFrames(workspace.pilot)
+        self.camera = LiveCard(workspace.pilot)
         self.report: Path | None = None
         self.quick = QCheckBox("Quick form, with fewer targets")
         self.quick.setChecked(True)
         self.controls = JobControls("Run the benchmark", self._begin, self._end)
         self.open = button("Open the report", "open-in-new", lambda: open_outside(self.report))
-        self.view = Picture()
         settings = Card("Benchmark").add(label(_ABOUT, "muted", wrap=True), self.quick, self.controls, self.open)
         settings.add(STRETCH).body.setSpacing(12)
-        self.lay_out((settings, 29), (Card("Camera").add(self.view, grow=True), 71))
+        self.lay_out((settings, 29), (self.camera, 71))
 
     def refresh(self) -> None:
-        if self._frames.advanced():
-            self.view.show_picture(self._frames.picture)
-        self.view.say(placeholder=self._frames.absence)
+        self.camera.frames.refresh()
         if (job := self.controls.job) and job.reports:
             self.controls.show_progress(*job.reports[-1])
-        self.controls.refresh(self._workspace.aiming.untrained or self._workspace.unready())
+        self.controls.refresh(self._workspace.aiming.untrained or self._workspace.unready(blind=True))
         wait_for(self.open, "" if self.report else "Run the benchmark first.")
 
     def _begin(self) -> Job:

@@ -1,40 +1,48 @@
 """Opening the window."""
 
-import gc
 import os
 import sys
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shapepilot.hardware.errors import RigError
+
+if TYPE_CHECKING:
+    from shapepilot.app.window.shell import MainWindow
+
+MAPPING_S = 0.3  # the longest wait for the desktop to show the window, which it may never do
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+
+
+def show_window(preferences_file: Path | None = None) -> "MainWindow":
+    """Put the empty window on screen, before the heavy libraries load."""
+    from PySide6.QtWidgets import QApplication
+
+    from shapepilot.app.window.shell import MainWindow
+
+    application = QApplication.instance() or QApplication(["shapepilot"])
+    application.setApplicationName("shapepilot")
+    window = MainWindow(preferences_file)
+    window.show()
+    deadline = time.monotonic() + MAPPING_S
+    while not window.windowHandle().isExposed() and time.monotonic() < deadline:
+        application.processEvents()
+        time.sleep(0.002)
+    application.processEvents()
+    return window
 
 
 def launch(rig_folder: Path | None) -> int:
     """Show the window on this rig, or else the last one, or else the demo. Returns the exit status."""
-    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+    if not has_display():
         raise RigError("There is no display to open the window on: run it from a desktop, or see `shapepilot --help`.")
-    from PySide6.QtCore import QTimer
+    window = show_window()
     from PySide6.QtWidgets import QApplication
 
-    from shapepilot.app.window.shell import MainWindow, preferences
-
-    if rig_folder is None and (last := str(preferences().value("rig", ""))) and Path(last, "rig.toml").is_file():
-        rig_folder = Path(last)
-    application = QApplication.instance() or QApplication(["shapepilot"])
-    application.setApplicationName("shapepilot")
-    window = MainWindow()
-    window.show()
-    application.processEvents()  # the frame is on screen before the heavy libraries load
-
-    from shapepilot.controllers.driving import on_ending_signals
-
-    def end(_signal: object) -> None:
-        # A signal may break into any slot, so the closing waits for its turn.
-        QTimer.singleShot(0, window.close)
-
-    try:
-        with on_ending_signals(end):
-            window.open_folder(rig_folder)
-            gc.freeze()  # or each full collection would walk every library's objects, and pause the loop
-            return application.exec()
-    finally:
-        window.close()
+    with window.closed_at_the_end():
+        window.open_folder(rig_folder or window.last_rig())
+        return QApplication.exec()

@@ -7,10 +7,6 @@ from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QImage, QPainter, QPain
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from shapepilot.app.window import theme
-from shapepilot.controllers.pilot import Pilot
-from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.plant import Frame
-from shapepilot.hardware.view import to_view
 
 _RADIUS = 8
 _SHOWN_SIDE_PX = 384
@@ -108,30 +104,3 @@ class Picture(QWidget):
 
 
 _CENTRED = int(Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap)
-
-
-class LiveFrames:
-    """Hands out each of the camera's frames once, cropped as the view is but with more of its pixels."""
-
-    def __init__(self, pilot: Pilot) -> None:
-        self._pilot = pilot
-        self._shown: Frame | None = None
-        self.picture: np.ndarray | None = None
-
-    def advanced(self) -> bool:
-        frame = self._pilot.frame
-        if frame is self._shown:
-            return False
-        self._shown = frame
-        try:
-            self.picture = to_view(frame.image, self._pilot.rig.settings.view) if frame else None
-        except RigError:  # the loop meets the same bad crop, and reports it
-            self.picture = None
-        return True
-
-    @property
-    def absence(self) -> str:
-        """Why there is no picture."""
-        if self._pilot.plant is None and self._pilot.activity == "idle":
-            return "There is no picture. Press Arm to connect again, or check the rig under Set-up."
-        return "Starting the simulator…" if self._pilot.simulated else "Opening the camera…"

@@ -77,10 +77,6 @@ class Plot(pg.PlotWidget):
             curve.setPen(self._colour(number), width=self._width)
 
 
-def error_plot() -> Plot:
-    return Plot(lambda _: theme.colours.target)
-
-
 def ceiling(values: np.ndarray, least: float) -> float:
     """A top for an axis that starts at zero."""
     return float(np.max(values, initial=least, where=np.isfinite(values)))

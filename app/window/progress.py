@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from shapepilot.app.window.widgets import button, column, label, relabel, wait_for
+from shapepilot.app.window.widgets import button, column, flush, label, relabel, wait_for
 from shapepilot.controllers.jobs import Job
 
 
@@ -16,21 +16,19 @@ class JobControls(QWidget):
         self.job: Job | None = None
         self._verb, self._begin, self._end = verb, begin, end
         self.button = button(verb, "play", self._pressed, "primary")
-        self.bar = QProgressBar()
-        self.bar.setRange(0, 1000)
-        self.bar.setValue(0)
+        self.bar = QProgressBar(maximum=1000)
         self.note = label(role="muted", wrap=True)
         self._missing = ""
-        self.setLayout(column(self.button, self.bar, self.note, gap=8))
-        self.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
+        self.setLayout(flush(column(self.button, self.bar, self.note, gap=8)))
+        self.bar.hide()
 
     def refresh(self, missing: str = "") -> None:
         """`missing` says what the job is waiting for before it can start."""
         if (job := self.job) and job.ended.is_set():
             self.job = None
-            self.bar.setValue(0 if job.problem or job.stop.is_set() else 1000)
             self.note.setText(job.problem)
             self._end(job)
+        self.bar.setVisible(bool(self.job))
         if self.job:
             relabel(self.button, "Cancel", "close")
             wait_for(self.button, "Ending…" if self.job.stop.is_set() else "")

@@ -7,7 +7,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
-from shapepilot.app.window.widgets import STRETCH, Page, button, choose_path, column, label, row
+from shapepilot.app.window.dialogs import choose_path
+from shapepilot.app.window.widgets import STRETCH, Page, button, column, label, row
 
 
 class RigMenu(QMenu):

@@ -1,15 +1,18 @@
 """The main window: it holds the open rig and the pages, and sees that every way out ends at rest."""
 
+import gc
 import logging
 import pkgutil
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QGuiApplication, QKeySequence, QShortcut
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from PySide6.QtGui import QCloseEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from shapepilot.app.window import theme
 from shapepilot.app.window.garbage import Collector
@@ -17,7 +20,8 @@ from shapepilot.app.window.messages import Messages
 from shapepilot.app.window.rail import PAGES, Rail
 from shapepilot.app.window.rigs import RigMenu, Welcome
 from shapepilot.app.window.status import Header, StatusBar
-from shapepilot.app.window.widgets import Page, column, row
+from shapepilot.app.window.stop_key import StopKey
+from shapepilot.app.window.widgets import Page, column, group, row
 from shapepilot.controllers.jobs import EXPECTED, Job, explain
 
 if TYPE_CHECKING:
@@ -30,23 +34,24 @@ REFRESH_MS = 40
 SET_UP = "Set-up"
 
 
-def preferences() -> QSettings:
+def preferences(file: Path | None = None) -> QSettings:
     from platformdirs import user_config_path
 
-    return QSettings(str(user_config_path("shapepilot") / "window.ini"), QSettings.Format.IniFormat)
+    return QSettings(str(file or user_config_path("shapepilot") / "window.ini"), QSettings.Format.IniFormat)
 
 
 class MainWindow(QMainWindow):
     """Pages only show state and pass on clicks: one timer refreshes the page in sight, so no thread touches Qt."""
 
-    def __init__(self, rig: "Rig | None" = None) -> None:
+    def __init__(self, preferences_file: Path | None = None) -> None:
         super().__init__()
         self._collector = Collector()
         self.workspace: Workspace | None = None
         self.pages: dict[str, Any] = {}
         self.page_name = "Control"
         self._preparing: tuple[str, Job] | None = None
-        self._preferences = preferences()
+        self._preferences = preferences(preferences_file)
+        self._stop_key = StopKey(self, self.stop)
         self._saved_rig: Rig | None = None  # by the set-up page, which still has its devices
         system_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         theme.apply(bool(self._preferences.value("dark", system_dark, bool)))
@@ -56,6 +61,7 @@ class MainWindow(QMainWindow):
         self._stack = QStackedWidget()
         self._stack.addWidget(self._welcome)
         self._lay_out()
+        self._dress()
         self._connect()
         self._hooks = sys.excepthook, threading.excepthook
         sys.excepthook = lambda _kind, error, _trace: self._failed(error)
@@ -63,8 +69,22 @@ class MainWindow(QMainWindow):
         self._timer = QTimer(self, interval=REFRESH_MS)
         self._timer.timeout.connect(self.refresh)
         self._timer.start()
-        if rig:
-            self.adopt(rig)
+
+    @contextmanager
+    def closed_at_the_end(self) -> Iterator[None]:
+        """Close the window, and so rest the arm, on leaving the block or on a signal that would end the program."""
+        from shapepilot.controllers.driving import on_ending_signals
+
+        # A signal may break into any slot, so the closing waits for its turn.
+        with on_ending_signals(lambda _: QTimer.singleShot(0, self.close)):
+            try:
+                yield
+            finally:
+                self.close()
+
+    def last_rig(self) -> Path | None:
+        last = str(self._preferences.value("rig", ""))
+        return Path(last) if last and Path(last, "rig.toml").is_file() else None
 
     def open_folder(self, folder: Path | None) -> None:
         """Open the rig there, or the demo rig. If that fails, the window says why and keeps what it had."""
@@ -92,11 +112,10 @@ class MainWindow(QMainWindow):
         if earlier:
             earlier.close()
         self.messages.dismiss()
-        folder = rig.folder.resolve()
-        self.header.name_rig(folder.name, str(folder))
-        self.setWindowTitle(f"{folder.name} – shapepilot")
-        log.info("Opened the rig in %s.", folder)
+        log.info("Opened the rig in %s.", rig.folder.resolve())
         self.show_page(self.page_name)
+        if not earlier:
+            gc.freeze()  # or each full collection would walk every library's objects, and pause the loop
 
     def show_page(self, name: str) -> Any:
         self._preparing = None
@@ -107,6 +126,7 @@ class MainWindow(QMainWindow):
         page: Any = self._welcome if PAGES[name].needs_rig and not self.workspace else self._page(name)
         self.page_name = name
         self.rail.buttons[name].setChecked(True)
+        theme.dress(page)
         self._stack.setCurrentWidget(page)
         if self.workspace and name in ("Train", "Recordings"):
             self.workspace.library.rescan_soon()
@@ -125,10 +145,13 @@ class MainWindow(QMainWindow):
             self.pages[SET_UP].stop()
 
     def refresh(self) -> None:
+        self._stop_key.refresh()
         self._collector.refresh(may_pause=not (self.workspace and self.workspace.pilot.running))
         if self._preparing and self._preparing[1].ended.is_set():
             self.show_page(self._preparing[0])
         self.messages.refresh()
+        guide = self.pages[SET_UP].guide if self._setting_up else None
+        self.header.name_rig(guide.draft.folder if guide else self.workspace.rig.folder if self.workspace else None)
         self.header.refresh(self.workspace, self._setting_up)
         self.status.refresh(self.workspace, self._setting_up)
         if self.workspace:
@@ -137,21 +160,19 @@ class MainWindow(QMainWindow):
             page.refresh()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._timer.isActive():  # it is closed already
+            return
         self.stop()
         self._timer.stop()
         self._preferences.setValue("geometry", self.saveGeometry())
         self._preferences.setValue("log", self.status.log.isChecked())
         self._preferences.sync()
         self.hide()
-        self._leave_set_up()
-        for page in self.pages.values():
-            page.close()
-        if self.workspace:
-            self.workspace.close()
-            self.workspace = None
-        self.messages.close()
-        self._collector.close()
         sys.excepthook, threading.excepthook = self._hooks
+        with ExitStack() as closing:  # in reverse, and each even if another fails
+            for part in filter(None, (self._collector, self.messages, self.workspace, *self.pages.values())):
+                closing.callback(part.close)
+            self.workspace = None
 
     @property
     def _setting_up(self) -> bool:
@@ -219,14 +240,18 @@ class MainWindow(QMainWindow):
     def _switch_theme(self) -> None:
         theme.apply(dark := theme.colours is theme.LIGHT)
         self._preferences.setValue("dark", dark)
+        self._dress()
+
+    def _dress(self) -> None:
+        messages = self.messages.banner, self.messages.panel
+        page = self._stack.currentWidget() or self._welcome
+        for part in (self.header, self.status, self.rail, self.rig_menu, *messages, page):
+            theme.dress(part)
 
     def _lay_out(self) -> None:
         right = column(self.header, self.messages.banner, self._stack, self.messages.panel, gap=0)
         right.setStretch(2, 1)
-        layout, body = row(self.rail, right, gap=0), QWidget()
-        layout.setContentsMargins(0, 0, 0, 0)
-        body.setLayout(layout)
-        self.setCentralWidget(body)
+        self.setCentralWidget(group(row(self.rail, right, gap=0)))
         self.setStatusBar(self.status)
         self.setWindowTitle("shapepilot")
         self.setWindowIcon(theme.icon("vector-curve", theme.colours.primary))
@@ -241,7 +266,6 @@ class MainWindow(QMainWindow):
         self.header.rig.setMenu(self.rig_menu)
         self.header.arm.clicked.connect(self._arm)
         self.header.stop.pressed.connect(self.stop)  # on the way down, not on release
-        QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.stop, context=Qt.ShortcutContext.ApplicationShortcut)
         self.rail.chosen.connect(self._prepare_page)
         self.status.theme.clicked.connect(self._switch_theme)
         self.status.log.toggled.connect(self.messages.panel.setVisible)

@@ -1,11 +1,12 @@
 """The rig's state, always in words: the header with Arm and Stop, and the status bar."""
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStatusBar
 
-from shapepilot.app.window.widgets import STRETCH, button, label, plain_tip, row, set_tone, tool, wait_for
+from shapepilot.app.window.widgets import STRETCH, button, label, plain_tip, row, set_name, set_tone, tool, wait_for
 
 if TYPE_CHECKING:
     from shapepilot.app.window.workspace import Workspace
@@ -17,6 +18,7 @@ class Header(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("header")
+        self._named: Path | None = None
         self.rig = button("No rig", role="rig")
         self.kind, self.state, self.caution = label(), label(), label()
         self.arm = button("Arm", "lock-open-variant-outline", role="primary")
@@ -26,13 +28,19 @@ class Header(QFrame):
         layout.setContentsMargins(10, 7, 10, 7)
         for badge in (self.kind, self.state, self.caution):
             badge.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self.arm.setMinimumSize(96, self.stop.sizeHint().height())
+        self.arm.setMinimumWidth(96)
+        self.arm.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)  # as tall as Stop
         self.setLayout(layout)
         self.refresh(None, False)
 
-    def name_rig(self, name: str, where: str) -> None:
-        self.rig.setText(name[:40].replace("&", "&&"))
-        self.rig.setToolTip(plain_tip(where))
+    def name_rig(self, folder: Path | None) -> None:
+        if folder == self._named:
+            return
+        self._named, whole = folder, folder and folder.resolve()
+        name = whole.name if whole else "No rig"
+        set_name(self.rig, name)
+        self.rig.setToolTip(plain_tip(str(whole or "")))
+        self.window().setWindowTitle(f"{name} – shapepilot".replace("[*]", "[*][*]"))  # Qt's mark for unsaved work
 
     def refresh(self, workspace: "Workspace | None", setting_up: bool) -> None:
         pilot = workspace and workspace.pilot
@@ -40,7 +48,7 @@ class Header(QFrame):
         self.kind.setVisible(bool(pilot) and not setting_up)
         self.state.setVisible(bool(pilot) and not setting_up)
         self.caution.setVisible(bool(unprotected))
-        connecting = bool(pilot and pilot.activity == "connecting")
+        connecting = bool(pilot and pilot.connecting)
         self.arm.setVisible(bool(pilot and not pilot.armed and not setting_up and not (connecting and pilot.simulated)))
         if not workspace or not pilot:
             return
@@ -87,5 +95,6 @@ class StatusBar(QStatusBar):
                 f"Frame age {1000 * frame.age_s:.0f} ms" if frame else "No frame",
                 f"Link: {plant.link if plant else 'closed'}",
                 f"Model: {controller.name if controller else 'loading' if workspace.aiming.loading else 'none'}",
+                *workspace.chores,
             ]
         self.figures.setText("      ·      ".join(parts))

@@ -6,7 +6,7 @@ from string import Template
 
 from PySide6.QtCore import QTemporaryDir
 from PySide6.QtGui import QColor, QIcon, QPalette
-from PySide6.QtWidgets import QAbstractButton, QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ DARK = Colours(
 CHANNELS = ("#4c7df0", "#f0923b", "#2fb380", "#b06be8", "#d4b316", "#ea68a6", "#7f8ea8", "#a9795a")
 
 _SHEET = Template("""
-QMainWindow, QDialog { background: $window; }
+QDialog { background: $window; }
 QToolTip { background: $text; color: $card; border: 0; padding: 5px 7px; }
 #card, QGroupBox { background: $card; border: 1px solid $line; border-radius: 10px; }
 QGroupBox { padding: 28px 4px 4px 4px; font-weight: 600; }
@@ -108,6 +108,8 @@ QPushButton[role=rig] { background: transparent; border-color: transparent; font
     padding: 4px 26px 4px 8px; }
 QPushButton[role=rig]:hover { background: $hover; }
 QPushButton:disabled { background: $field; border-color: $line; color: $faint; }
+QPushButton[role=tool] { padding: 5px 2px; }
+QPushButton[role=small] { padding: 3px 10px; }
 QPushButton[menu=true] { padding-right: 24px; }
 QPushButton::menu-indicator { image: url($pictures/chevron-down.png); width: 16px; height: 16px;
     subcontrol-position: right center; right: 5px; }
@@ -145,6 +147,7 @@ QProgressBar { background: $line; border: 0; border-radius: 3px; max-height: 6px
 QProgressBar::chunk { background: $primary; border-radius: 3px; }
 
 QAbstractItemView, QScrollArea, QPlainTextEdit { background: transparent; border: 0; outline: 0; }
+QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
 QFileDialog QAbstractItemView { background: $card; }
 QScrollArea > QWidget > QWidget#clear, QScrollArea > #qt_scrollarea_viewport { background: transparent; }
 QAbstractItemView::item { padding: 5px 4px; border: 0; }
@@ -166,23 +169,31 @@ QMenu::separator { height: 1px; background: $line; margin: 4px 6px; }
 QTabWidget::pane { border: 0; border-top: 1px solid $line; }
 QTabBar::tab { padding: 7px 12px; color: $muted; border-bottom: 2px solid transparent; }
 QTabBar::tab:selected { color: $accent; border-bottom-color: $accent; }
-#log { background: $card; border-top: 1px solid $line; }
+#log { padding-left: 8px; background: $card; border-top: 1px solid $line; }
 """)
 
 colours = LIGHT
 
 
 def apply(dark: bool) -> None:
-    """Restyle the whole program. A widget that paints itself may offer `restyle()`."""
+    """Choose the look. Each part of the window takes it on when it is next given to `dress`."""
     global colours
     colours = DARK if dark else LIGHT
-    application = QApplication.instance()
-    assert isinstance(application, QApplication)
-    if not application.styleSheet():
-        application.setStyle("Fusion")
-    application.setPalette(_palette())
-    application.setStyleSheet(_SHEET.substitute(asdict(colours), pictures=_pictures().path()))
-    for widget in application.allWidgets():
+    if QApplication.style().name() != "fusion":
+        QApplication.setStyle("Fusion")
+    QApplication.setPalette(_palette())
+
+
+def dress(part: QWidget) -> None:
+    """Give a part of the window the chosen look. A widget in it that paints itself may offer `restyle()`.
+
+    One style sheet for the whole program would restyle every hidden page too, which takes ten times as long.
+    """
+    if part.property("look") == colours.window:
+        return
+    part.setProperty("look", colours.window)
+    part.setStyleSheet(_SHEET.substitute(asdict(colours), pictures=_pictures().path()))
+    for widget in (part, *part.findChildren(QWidget)):
         if isinstance(widget, QAbstractButton) and (name := widget.property("glyph")):
             set_icon(widget, name)
         if restyle := getattr(widget, "restyle", None):
@@ -191,6 +202,12 @@ def apply(dark: bool) -> None:
 
 def channel_colour(channel: int) -> str:
     return CHANNELS[channel % len(CHANNELS)]
+
+
+def tint(name: QWidget, slider: QWidget, colour: str) -> None:
+    """Give a slider and its name the colour of the curve that they stand for."""
+    name.setStyleSheet(f"color: {colour}; font-weight: 600")
+    slider.setStyleSheet(f"QSlider::sub-page:horizontal:enabled {{ background: {colour}; }}")
 
 
 def icon(name: str, colour: str) -> QIcon:
@@ -205,8 +222,8 @@ def set_icon(button: QAbstractButton, name: str) -> None:
 
     button.setProperty("glyph", name)
     colour = colours.white if button.property("role") in ("primary", "stop") else colours.muted
-    shades = {"color": colour, "color_on": colours.accent, "color_on_active": colours.accent}
-    button.setIcon(qtawesome.icon(f"mdi6.{name}", color_disabled=colours.faint, **shades))
+    shades = dict.fromkeys(("color_on", "color_on_active"), colours.accent) | {"color_disabled": colours.faint}
+    button.setIcon(qtawesome.icon(f"mdi6.{name}", color=colour, color_active=colour, **shades))
 
 
 def _palette() -> QPalette:

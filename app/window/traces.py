@@ -1,24 +1,24 @@
 """A run's error and commands over time, live or replayed."""
 
 import numpy as np
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QWidget
 
 from shapepilot.app.window import theme
-from shapepilot.app.window.plot import Plot, ceiling, error_plot
+from shapepilot.app.window.plot import Plot, ceiling
 from shapepilot.app.window.widgets import Card, label
 from shapepilot.controllers.export.series import Units, with_unit
 
 
 class Traces:
-    """Two cards, for the page to place."""
+    """Two cards, for the page to place. `beside` takes the place of the commands' legend."""
 
-    def __init__(self, still: bool = False) -> None:
+    def __init__(self, still: bool = False, beside: QWidget | None = None) -> None:
         self._still = still
-        self.errors, self.commands = error_plot(), Plot(theme.channel_colour)
+        self.errors, self.commands = Plot(lambda _: theme.colours.target), Plot(theme.channel_colour)
         self.reading = label(role="figure")
         self._legend = QLabel()
         self.error_card = Card("Otsu error (%)", self.reading).add(self.errors, grow=True)
-        self.command_card = Card("Command", self._legend).add(self.commands, grow=True)
+        self.command_card = Card("Command", beside or self._legend).add(self.commands, grow=True)
 
     def show(
         self,

@@ -7,23 +7,13 @@ import numpy as np
 from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from shapepilot.app.window import theme
+from shapepilot.app.window.dialogs import open_outside
+from shapepilot.app.window.numbers import Number
 from shapepilot.app.window.picture import Picture
 from shapepilot.app.window.plot import Plot, ceiling
 from shapepilot.app.window.progress import JobControls
 from shapepilot.app.window.runs import RunsTable, when
-from shapepilot.app.window.widgets import (
-    Card,
-    Page,
-    button,
-    column,
-    form,
-    label,
-    number,
-    open_outside,
-    set_tone,
-    tool,
-    wait_for,
-)
+from shapepilot.app.window.widgets import Card, Page, button, column, form, label, set_tone, shared, tool, wait_for
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.jobs import Job, in_child_process, in_words
 from shapepilot.controllers.shape.store import TRAINED_METHODS, ModelInfo, current_model, list_models, make_current
@@ -45,7 +35,7 @@ class TrainPanel(Page):
         self.runs = RunsTable(workspace.library, "Nothing is recorded yet. Babble first.", checkable=True)
         self.method = QComboBox()
         self.method.addItems(TRAINED_METHODS)
-        self.minutes = number(DEFAULT_MINUTES[self.method.currentText()], 0.1, 24 * 60, " min", 1)
+        self.minutes = Number(DEFAULT_MINUTES[self.method.currentText()], 0.1, 24 * 60, " min", 1)
         self.method.currentTextChanged.connect(lambda method: self.minutes.setValue(DEFAULT_MINUTES[method]))
         self.controls = JobControls("Train", self._begin, self._end)
         self.loss = Plot(lambda _: theme.colours.accent, "Progress (%)")
@@ -63,12 +53,11 @@ class TrainPanel(Page):
         self._chosen = label(role="muted")
         settings = Card("Train on", self._chosen).add(self.runs, grow=True)
         settings.add(form({"Method": self.method, "Time limit": self.minutes}), self.controls)
-        middle = column(
-            Card("Loss (1 as each stage starts)").add(self.loss, grow=True),
-            Card("Models").add(self.models, grow=True).add(self.use),
+        middle = shared(
+            column(),
+            (Card("Loss (1 as each stage starts)").add(self.loss, grow=True), 1),
+            (Card("Models").add(self.models, grow=True).add(self.use), 1),
         )
-        middle.setStretch(0, 1)
-        middle.setStretch(1, 1)
         report = Card("Report", self._enlarge).add(self.verdict).add(self.report, grow=True)
         self.lay_out((settings, 27), (middle, 26), (report, 47))
         self._list_models()
@@ -98,16 +87,17 @@ class TrainPanel(Page):
             minutes=self.minutes.value(),
             recordings=[run.path for run in reversed(self.runs.ticked())],
         )
-        return self._workspace.background(work, then=self._take_up)
+        return self._workspace.background(work, then=self._take_up, chore="Training")
 
     def _take_up(self, report: TrainingReport) -> None:
+        """A poor verdict gets a banner, since the operator may be on another page and about to use this model."""
+        log.log(logging.INFO if report.usable else logging.WARNING, "%s", report.verdict)
         if report.model:
             self._workspace.aiming.load()
 
     def _end(self, job: Job) -> None:
         self._list_models()
         if report := job.result:
-            log.info("%s", report.verdict)
             self._show(report.verdict, report.picture, "good" if report.usable else "caution")
             self.controls.note.setText("Done. Go to Control and draw a shape." if report.usable else "See the report.")
 

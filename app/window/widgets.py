@@ -2,21 +2,18 @@
 
 import html
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt, QUrl
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
-    QDoubleSpinBox,
-    QFileDialog,
     QFrame,
     QGridLayout,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QToolButton,
     QVBoxLayout,
@@ -24,9 +21,9 @@ from PySide6.QtWidgets import (
 )
 
 from shapepilot.app.window import theme
-from shapepilot.hardware.errors import RigError
 
 GAP = 10
+NAME_PX = 200
 STRETCH = None
 Part = QWidget | QLayout | None
 Box = TypeVar("Box", bound=QBoxLayout)
@@ -39,6 +36,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     widget.setText(text)
     widget.setProperty("role", role)
     widget.setWordWrap(wrap)
+    widget.setMinimumWidth(int(wrap))  # or one long name would widen the window, and push Stop off the screen
     return widget
 
 
@@ -59,6 +57,16 @@ def button(text: str, icon: str = "", action: Callable[[], object] | None = None
     widget = QPushButton(text)
     widget.setProperty("role", role)
     _equip(widget, icon, action, QSize(22, 16))  # the spare width parts the icon from the text
+    return widget
+
+
+def menu_button(text: str, icon: str, actions: Mapping[str, Callable[[], object]], role: str = "") -> QPushButton:
+    widget = button(text, icon, role=role)
+    menu = QMenu(widget)
+    for title, action in actions.items():
+        menu.addAction(title, action)
+    widget.setProperty("menu", True)
+    widget.setMenu(menu)
     return widget
 
 
@@ -86,20 +94,16 @@ def relabel(widget: QAbstractButton, text: str, icon: str) -> None:
         theme.set_icon(widget, icon)
 
 
+def set_name(widget: QAbstractButton, name: str) -> None:
+    """Show what a user named on a button, which would take & for a shortcut and grow without end."""
+    widget.setText(widget.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, NAME_PX).replace("&", "&&"))
+
+
 def wait_for(widget: QWidget, missing: str) -> None:
     """Disable a control and say what it is waiting for, or enable it if nothing is `missing`."""
     widget.setEnabled(not missing)
     if widget.toolTip() != (tip := plain_tip(missing)):
         widget.setToolTip(tip)
-
-
-def number(value: float, low: float, high: float, suffix: str = "", decimals: int = 0) -> QDoubleSpinBox:
-    widget = QDoubleSpinBox()
-    widget.setDecimals(decimals)
-    widget.setRange(low, high)
-    widget.setValue(value)
-    widget.setSuffix(suffix)
-    return widget
 
 
 def fill(layout: Box, *parts: Part) -> Box:
@@ -123,6 +127,26 @@ def column(*parts: Part, gap: int = GAP) -> QVBoxLayout:
     layout = QVBoxLayout()
     layout.setSpacing(gap)
     return fill(layout, *parts)
+
+
+def shared(layout: Box, *parts: tuple[Part, int]) -> Box:
+    """Fill an empty row or column with parts, each with its share of the room."""
+    for place, (part, share) in enumerate(parts):
+        fill(layout, part).setStretch(place, share)
+    return layout
+
+
+def flush(layout: Box) -> Box:
+    layout.setContentsMargins(0, 0, 0, 0)
+    return layout
+
+
+def group(*parts: Part) -> QWidget:
+    """A column with no margin and no background, that can be hidden or scrolled as one."""
+    widget = QWidget()
+    widget.setObjectName("clear")
+    widget.setLayout(flush(column(*parts)))
+    return widget
 
 
 def form(fields: Mapping[str, QWidget]) -> QGridLayout:
@@ -158,34 +182,9 @@ class Card(QFrame):
 class Page(QWidget):
     """One page of the window. While it is in sight, `refresh` is called many times a second to show the state."""
 
-    def lay_out(self, *columns: tuple[QWidget | QLayout, int]) -> None:
-        """Columns side by side, each with its share of the width."""
-        layout = row(*(part for part, _ in columns), gap=GAP)
+    def lay_out(self, *columns: tuple[Part, int]) -> None:
+        layout = shared(row(gap=GAP), *columns)
         layout.setContentsMargins(GAP, GAP, GAP, GAP)
-        for place, (_, share) in enumerate(columns):
-            layout.setStretch(place, share)
         self.setLayout(layout)
 
     def refresh(self) -> None: ...
-
-
-def open_outside(path: Path | None) -> None:
-    """Show a file in the desktop's own program for it."""
-    if path and not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path.resolve()))):
-        raise RigError(f"No program offered to show {path}: open it yourself.")
-
-
-def choose_path(
-    parent: QWidget, title: str, start: Path, then: Callable[[Path], object], kinds: str = "", save: bool = False
-) -> QFileDialog:
-    """Ask for a file of these `kinds`, or for a folder. The dialog is not modal, so Stop stays within reach."""
-    dialog = QFileDialog(parent, title, str(start), kinds)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    if save:
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(start.suffix[1:])
-    else:
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile if kinds else QFileDialog.FileMode.Directory)
-    dialog.fileSelected.connect(lambda name: then(Path(name)))
-    dialog.show()
-    return dialog

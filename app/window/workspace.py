@@ -8,7 +8,7 @@ from shapepilot.controllers.aiming import Aiming
 from shapepilot.controllers.export.series import Units
 from shapepilot.controllers.jobs import Job
 from shapepilot.controllers.library import Library
-from shapepilot.controllers.pilot import CLOSING_S, CONNECTING, Pilot
+from shapepilot.controllers.pilot import CLOSING_S, Pilot
 from shapepilot.hardware.rig import Rig
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ class Workspace:
         self.pilot = Pilot(rig)
         self.aiming = Aiming(self.pilot)
         self.library = Library(rig)
-        self._jobs: dict[Job, Callable[[Any], object] | None] = {}
+        self._jobs: dict[Job, tuple[Callable[[Any], object] | None, str]] = {}
         self._listed_runs = -1
 
     @property
@@ -31,30 +31,29 @@ class Workspace:
         return _DOING.get(self.pilot.activity, self.pilot.activity)
 
     @property
-    def busy(self) -> bool:
-        return any(not job.ended.is_set() for job in self._jobs)
+    def chores(self) -> list[str]:
+        """The long work that is going on, whichever page is in sight."""
+        return [f"{chore}…" for _, chore in self._jobs.values() if chore]
 
-    def unready(self) -> str:
-        """What the arm is waiting for before a new run may take it. Only long runs are not simply replaced."""
-        if self.pilot.activity == CONNECTING:
+    def unready(self, blind: bool = False) -> str:
+        """What the arm is waiting for before a new run may take it. A `blind` run cannot avoid keep-out zones."""
+        if self.pilot.connecting:
             return "Waiting for the rig to connect."
         if not self.pilot.armed:
             return "Press Arm, at the top, to let the arm move."
-        return (
-            f"The arm is {self.doing}: let it finish, or cancel it."
-            if self.pilot.activity in ("babble", "bench")
-            else ""
-        )
+        if self.pilot.activity in ("babble", "bench"):  # a short run is simply replaced
+            return f"The arm is {self.doing}: let it finish, or cancel it."
+        return self.pilot.forbidden if blind else ""
 
-    def background(self, work: Callable[..., Any], then: Callable[[Any], object] | None = None) -> Job:
+    def background(self, work: Callable[..., Any], then: Callable[[Any], object] | None = None, chore: str = "") -> Job:
         """Start work that is cancelled if the rig is closed. `then` gets its result, whichever page is in sight."""
         job = Job(work).start()
-        self._jobs[job] = then
+        self._jobs[job] = then, chore
         return job
 
     def refresh(self) -> None:
         for job in [job for job in self._jobs if job.ended.is_set()]:
-            if (then := self._jobs.pop(job)) and job.result is not None:
+            if (then := self._jobs.pop(job)[0]) and job.result is not None:
                 then(job.result)
             if job.problem and not job.stop.is_set():
                 log.error("%s", job.problem)

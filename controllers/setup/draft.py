@@ -92,6 +92,7 @@ class Draft:
             self.set("valves", "port", port)
             self.set("valves", "serial_number", known.serial_number)
             self.set("valves", "usb_socket", known.usb_socket)
+            self._forget_another_boards_voltage(known.serial_number)
         self.set("valves", "driver", driver)
         for key in ("template", "baud") if driver == "firmware" else ():
             self.set("valves", key, None)
@@ -131,6 +132,14 @@ class Draft:
             rig = create_rig(self.folder, self._tables())
         self._saved, self._changes = read_tables(self.folder), {}
         return rig
+
+    def _forget_another_boards_voltage(self, serial_number: str | None) -> None:
+        """The full scale is the board's own supply, so one that was measured on another board is no limit."""
+        saved = self._saved.get("valves", {})
+        if serial_number and saved.get("serial_number"):
+            self.set(
+                "valves", "full_scale_v", saved.get("full_scale_v") if serial_number == saved["serial_number"] else None
+            )
 
     def _table(self, name: str) -> dict[str, Any]:
         changed = {key: value for (table, key), value in self._changes.items() if table == name}

@@ -10,10 +10,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider
 from shapepilot.app.window.control.canvas import Canvas
 from shapepilot.app.window.control.hand import Hand
 from shapepilot.app.window.control.sketch import Sketch
-from shapepilot.app.window.picture import LiveFrames
+from shapepilot.app.window.live import LiveFrames, sharp_overlay
 from shapepilot.app.window.widgets import Card, button, label, relabel, row, wait_for
 from shapepilot.app.window.workspace import Workspace
-from shapepilot.controllers.export.series import steady_overlay
 from shapepilot.controllers.shape.store import METHODS
 from shapepilot.controllers.teleop.goals import Depth
 
@@ -22,11 +21,10 @@ _DEPTHS: dict[Depth, str] = {"towards": "Tip towards you", "away": "Away"}
 
 class CameraCard(Card):
     def __init__(self, workspace: Workspace, sketch: Sketch, hand: Hand) -> None:
-        self.depths = {depth: button(text, action=partial(self._choose, depth)) for depth, text in _DEPTHS.items()}
+        self.depths = {name: button(text, "", partial(self._choose, name), "small") for name, text in _DEPTHS.items()}
         for each in self.depths.values():
             each.setCheckable(True)
             each.setToolTip("One camera cannot tell these apart, and both fit the target")
-            each.setStyleSheet("QPushButton { padding: 3px 10px; }")
             each.hide()
         legend = label("● Target", "target"), label("● Arm", "arm")
         legend[0].setContentsMargins(10, 0, 0, 0)
@@ -35,9 +33,9 @@ class CameraCard(Card):
         self.live = QCheckBox("Live")
         self.live.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.live.toggled.connect(lambda live: setattr(hand, "live", live))
-        self._frames = LiveFrames(workspace.pilot)
         self._controller: object = None
         self.view = Canvas(sketch, live=True)
+        self._frames = LiveFrames(workspace.pilot, self.view)
         self.start = button("Start", "play", self._start_or_rest, "primary")
         self.start.setMinimumWidth(96)
         self.method = QComboBox()
@@ -56,28 +54,27 @@ class CameraCard(Card):
 
     def refresh(self) -> None:
         aiming, pilot = self._workspace.aiming, self._workspace.pilot
-        if self._frames.advanced():
-            self.view.show_picture(self._overlaid(self._frames.picture))
+        self._frames.refresh(self._overlaid)
         if (controller := aiming.controller) and controller is not self._controller:
             self.method.setCurrentText(controller.method)
             self.live.setEnabled(able := bool(aiming.resolver and aiming.resolver.takes_terms))
             self.live.setToolTip("The arm follows while you draw" if able else "This needs the local-ik method.")
             self.gain.setValue(round(100 * (aiming.gain or controller.filter_gain)))
         self._controller = controller
-        self._gain_text.setText(f"{self.gain.value() / 100:.2f}")
+        self.gain.setEnabled(bool(controller))
+        self._gain_text.setText(f"{self.gain.value() / 100:.2f}" if controller else "")
         depth = aiming.target.depth if aiming.target and not (aiming.player and aiming.player.playing) else ""
         for name, each in self.depths.items():
             each.setVisible(bool(depth))
             each.setChecked(name == depth)
-        resting = aiming.reaching or (pilot.activity == "manual" and not aiming.target)
-        relabel(self.start, *(("Rest", "pause") if resting else ("Start", "play")))
-        missing = "" if resting else self._missing()
+        relabel(self.start, *(("Rest", "pause") if aiming.reaching else ("Start", "play")))
+        missing = "" if aiming.reaching else self._missing()
         wait_for(self.start, missing)
         latest = tick.status if aiming.reaching and (tick := pilot.latest) else ""
         if not latest and (player := aiming.player) and (leg := player.leg):
             latest = leg.name
-        ready = "" if pilot.running else "Press Start to take this shape."
-        self.view.say(aiming.unreadable or missing or latest or aiming.zone_problem or ready, self._frames.absence)
+        ready = "" if aiming.reaching else "Press Start to take this shape."
+        self.view.say(aiming.unreadable or missing or latest or aiming.zone_problem or ready)
 
     def _missing(self) -> str:
         aiming = self._workspace.aiming
@@ -91,14 +88,14 @@ class CameraCard(Card):
             or ("" if aiming.target else "Draw a shape, here or on the left, from the arm's base to its tip.")
         )
 
-    def _overlaid(self, picture: np.ndarray | None) -> np.ndarray | None:
+    def _overlaid(self, picture: np.ndarray) -> np.ndarray:
         aiming = self._workspace.aiming
         controller, player = aiming.controller, aiming.player
         target = player.target if player and player.playing else aiming.target
         self.view.overlaid = bool(controller and target)
-        if picture is None or not controller or not target:
+        if not controller or not target:
             return picture
-        return steady_overlay(target.picture, picture, controller.pale_arm)
+        return sharp_overlay(target.picture, picture, controller.pale_arm)
 
     def _choose(self, depth: Depth) -> None:
         self._sketch.commit(replace(self._sketch.drawing, depth=depth))

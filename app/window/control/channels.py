@@ -6,7 +6,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QGridLayout, QScrollArea, QSlider, QWidget
 
 from shapepilot.app.window import theme
-from shapepilot.app.window.widgets import label, wait_for
+from shapepilot.app.window.widgets import button, label, wait_for
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.manual import Manual
 
@@ -27,6 +27,7 @@ class ChannelSliders(QScrollArea):
         channels = range(len(self._limits.rest))
         self.sliders = [_Slider(Qt.Orientation.Horizontal) for _ in channels]
         self._values = [label(role="muted") for _ in channels]
+        self.rest = button("Rest", "pause", workspace.pilot.finish, "small")  # for the page to place
         rows = QWidget()
         rows.setObjectName("clear")
         grid = QGridLayout(rows)
@@ -34,9 +35,7 @@ class ChannelSliders(QScrollArea):
         grid.setVerticalSpacing(0)
         grid.setHorizontalSpacing(10)
         for channel, (slider, value) in enumerate(zip(self.sliders, self._values, strict=True)):
-            colour, name = theme.channel_colour(channel), label(str(channel + 1))
-            name.setStyleSheet(f"color: {colour}; font-weight: 600")
-            slider.setStyleSheet(f"QSlider::sub-page:horizontal:enabled {{ background: {colour}; }}")
+            theme.tint(name := label(str(channel + 1)), slider, theme.channel_colour(channel))
             slider.setAccessibleName(f"Channel {channel + 1}")
             slider.setRange(0, STEPS)
             slider.setSingleStep(STEPS // 100)
@@ -52,7 +51,8 @@ class ChannelSliders(QScrollArea):
         self.setFixedHeight(ROW_HEIGHT * min(len(channels), ROWS_IN_SIGHT))
 
     def refresh(self) -> None:
-        missing, command = self._workspace.unready() or self._workspace.pilot.forbidden, self._command()
+        missing, command = self._workspace.unready(blind=True), self._command()
+        self.rest.setVisible(isinstance(self._workspace.pilot.policy, Manual))
         for slider in self.sliders:
             wait_for(slider, missing)
         if command is self._shown:
@@ -71,8 +71,5 @@ class ChannelSliders(QScrollArea):
         return pilot.command
 
     def _move(self, channel: int, step: int) -> None:
-        pilot = self._workspace.pilot
-        if not isinstance(policy := pilot.policy, Manual):
-            policy = Manual(self._command())
-            pilot.start(policy)
-        policy.set(channel, self._limits.minimum[channel] + step / STEPS * self._limits.span[channel])
+        limits = self._limits
+        self._workspace.aiming.move_by_hand(channel, limits.minimum[channel] + step / STEPS * limits.span[channel])

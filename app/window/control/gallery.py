@@ -1,6 +1,7 @@
 """The Gallery card: the rig's saved targets, and a sequence made of them."""
 
 import logging
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,31 +11,23 @@ from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem
 
 from shapepilot.app.window import theme
 from shapepilot.app.window.control import marks
+from shapepilot.app.window.control.files import Named
 from shapepilot.app.window.control.sketch import Drawing, Sketch
+from shapepilot.app.window.dialogs import choose_path, numbered_path
+from shapepilot.app.window.numbers import Number
 from shapepilot.app.window.picture import to_image
-from shapepilot.app.window.widgets import (
-    STRETCH,
-    Card,
-    button,
-    choose_path,
-    label,
-    number,
-    plain_tip,
-    row,
-    tool,
-    wait_for,
-)
+from shapepilot.app.window.widgets import STRETCH, Card, button, label, plain_tip, row, tool, wait_for
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.aiming import DEFAULT_HOLD_S
 from shapepilot.controllers.teleop.files import write_programme
 from shapepilot.controllers.teleop.gallery import PICTURED, Entry, list_targets
-from shapepilot.controllers.teleop.goals import MAX_STEPS, Programme, Step, Zone
+from shapepilot.controllers.teleop.goals import MAX_STEPS, MAX_ZONES, Programme, Step, Zone
 from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.files import dated_path
 
 log = logging.getLogger(__name__)
 
 THUMBNAIL = 88
+THUMBNAILS_AT_A_TIME = 12  # so that a large gallery does not pause the window
 
 
 class GalleryCard(Card):
@@ -42,6 +35,7 @@ class GalleryCard(Card):
         super().__init__("Gallery", tool("close", "Back to the target", close))
         self._workspace, self._sketch = workspace, sketch
         self._entries: list[Entry] = []
+        self._unshown: deque[Entry] = deque()
         self._steps: list[tuple[str, Step]] = []
         self._repeat = 1  # a loaded sequence's
         self.pictures, self.sequence = QListWidget(), QListWidget()
@@ -53,11 +47,14 @@ class GalleryCard(Card):
         self.pictures.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.pictures.itemDoubleClicked.connect(lambda _: self._with_chosen(self.take))
         self.sequence.setFixedHeight(120)
+        self._hint = label("Select a target above and add it, or drop several files here.", "muted", wrap=True)
+        self._hint.setFixedHeight(120)
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.sequence.currentRowChanged.connect(self._show_hold)
         self._empty = label("Targets that you save in the rig's folder appear here.", "muted", wrap=True)
         self.use = button("Use", "target", lambda: self._with_chosen(self.take))
         self.append = button("Add to sequence", "playlist-plus", lambda: self._with_chosen(self._append))
-        self.hold = number(DEFAULT_HOLD_S, 0, 86400, " s", 1)
+        self.hold = Number(DEFAULT_HOLD_S, 0, 86400, " s", 1)
         self.hold.setToolTip("How long the arm stays at the selected target, once it is there")
         self.hold.valueChanged.connect(self._set_hold)
         self.loop = QCheckBox("Loop")
@@ -67,7 +64,8 @@ class GalleryCard(Card):
         self.play = button("Play", "play", self._play, "primary")
         self.save = button("Save…", "content-save-outline", self._ask_where_to_save)
         self.add(self._empty).add(self.pictures, grow=True).add(row(self.use, self.append))
-        self.add(row(label("Sequence", "title"), STRETCH, self.earlier, self.later, self.remove, gap=4), self.sequence)
+        self.add(row(label("Sequence", "title"), STRETCH, self.earlier, self.later, self.remove, gap=4))
+        self.add(self.sequence, self._hint)
         self.add(row(label("Hold", "muted"), self.hold, STRETCH, self.loop, gap=10), row(self.play, self.save))
 
     def refresh(self) -> None:
@@ -79,21 +77,28 @@ class GalleryCard(Card):
         wait_for(self.play, empty or aiming.untrained or aiming.zone_problem or self._workspace.unready())
         for each in (self.earlier, self.later, self.remove):
             each.setEnabled(self.sequence.currentRow() >= 0)
+        self.sequence.setVisible(not empty)
+        self._hint.setVisible(bool(empty))
+        for _ in range(min(len(self._unshown), THUMBNAILS_AT_A_TIME)):
+            entry = self._unshown.popleft()
+            item = QListWidgetItem(_thumbnail(entry), entry.path.stem, self.pictures)
+            item.setToolTip(plain_tip(entry.problem or entry.path.name))
 
     def rescan(self) -> None:
         if resolver := self._workspace.aiming.resolver:
             rig, size = self._workspace.rig, self._workspace.pilot.frame_size
             self._workspace.background(lambda **_: list_targets(rig, resolver, size), then=self._list)
 
-    def take(self, name: str, programme: Programme) -> None:
+    def take(self, programmes: Named) -> None:
         """One target goes to the canvas, and several to the sequence. Zones are added, and never dropped."""
-        zones = self._with_zones_of(programme)
-        if len(programme.targets) == 1:
-            self._sketch.commit(Drawing.of(programme.targets[0], zones))
-        elif programme.targets:
-            self._steps, self._repeat = [], programme.repeat if isinstance(programme.repeat, int) else 1
-            self.loop.setChecked(programme.repeat == "forever")
-            self._append(name, programme)
+        zones, steps = self._with_zones_of(programmes), [step for _, each in programmes for step in each.targets]
+        if len(steps) == 1:
+            self._sketch.commit(Drawing.of(steps[0], zones))
+        elif steps:
+            self._append(programmes, keep=False)
+            repeat = programmes[0][1].repeat if len(programmes) == 1 else 1
+            self._repeat = repeat if isinstance(repeat, int) else 1
+            self.loop.setChecked(repeat == "forever")
         else:
             self._sketch.commit(self._sketch.drawing.fenced(zones))
 
@@ -106,24 +111,31 @@ class GalleryCard(Card):
         steps, zones = tuple(step for _, step in self._steps), self._sketch.drawing.zones
         return Programme(targets=steps, keep_out=zones, repeat="forever" if self.loop.isChecked() else self._repeat)
 
-    def _with_zones_of(self, programme: Programme) -> tuple[Zone, ...]:
-        return tuple(dict.fromkeys(self._sketch.drawing.zones + programme.keep_out))
+    def _with_zones_of(self, programmes: Named) -> tuple[Zone, ...]:
+        added = (zone for _, programme in programmes for zone in programme.keep_out)
+        zones = tuple(dict.fromkeys((*self._sketch.drawing.zones, *added)))
+        if len(zones) > MAX_ZONES:
+            raise RigError(f"That would make more than {MAX_ZONES} keep-out zones: remove some first.")
+        return zones
 
-    def _with_chosen(self, act: Callable[[str, Programme], None]) -> None:
+    def _with_chosen(self, act: Callable[[Named], None]) -> None:
         entry = self._entries[self.pictures.currentRow()]
         if entry.programme is None:
             raise RigError(entry.problem)
-        act(entry.path.stem, entry.programme)
+        act([(entry.path.stem, entry.programme)])
 
-    def _append(self, name: str, programme: Programme) -> None:
-        if len(self._steps) + len(programme.targets) > MAX_STEPS:
+    def _append(self, programmes: Named, keep: bool = True) -> None:
+        steps = self._steps.copy() if keep else []
+        for name, programme in programmes:
+            for place, step in enumerate(programme.targets, 1):
+                held = step.but(hold_s=self.hold.value()) if step.hold_s is None else step
+                steps.append((name if len(programme.targets) == 1 else f"{name}, {place}", held))
+        if len(steps) > MAX_STEPS:
             raise RigError(f"A sequence holds at most {MAX_STEPS} targets: take some out first.")
-        if (zones := self._with_zones_of(programme)) != self._sketch.drawing.zones:
+        if (zones := self._with_zones_of(programmes)) != self._sketch.drawing.zones:
             self._sketch.commit(self._sketch.drawing.fenced(zones))
-        for place, step in enumerate(programme.targets, 1):
-            held = step.but(hold_s=self.hold.value()) if step.hold_s is None else step
-            self._steps.append((name if len(programme.targets) == 1 else f"{name}, {place}", held))
-        self._show_steps(len(self._steps) - 1)
+        self._steps = steps
+        self._show_steps(len(steps) - 1)
 
     def _move(self, by: int | None) -> None:
         place = self.sequence.currentRow()
@@ -153,20 +165,15 @@ class GalleryCard(Card):
         return f"{place + 1}.  {name}  ·  {step.hold_s:g} s"
 
     def _list(self, entries: list[Entry]) -> None:
-        self._entries = entries
+        self._entries, self._unshown = entries, deque(entries)
         self._empty.setVisible(not entries)
         self.pictures.clear()
-        for entry in entries:
-            item = QListWidgetItem(_thumbnail(entry), entry.path.stem, self.pictures)
-            item.setToolTip(plain_tip(entry.problem or entry.path.name))
 
     def _play(self) -> None:
         self._workspace.aiming.play(self._programme())
 
     def _ask_where_to_save(self) -> None:
-        folder = self._workspace.rig.targets
-        folder.mkdir(exist_ok=True)
-        start = dated_path(folder, "sequence", ".toml")
+        start = numbered_path(self._workspace.rig.targets, "sequence", ".toml")
         choose_path(self, "Save the sequence", start, self.save_to, "Target files (*.toml)", save=True)
 
 

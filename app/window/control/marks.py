@@ -2,8 +2,9 @@
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen
 
+from shapepilot.app.window.painting import polygon, tinted
 from shapepilot.controllers.teleop.goals import Goal, Zone
 
 INK, ZONE, AREA = QColor("#e5383e"), QColor("#f5a524"), QColor("#3563e9")
@@ -11,9 +12,9 @@ ARROW_PX = 14.0
 
 
 def paint_area(painter: QPainter, outline: np.ndarray) -> None:
-    painter.setBrush(_faded(AREA, 0.13))
-    painter.setPen(_pen(_faded(AREA, 0.45), 0.3))
-    painter.drawPolygon(_polygon(outline))
+    painter.setBrush(tinted(AREA, 0.13))
+    painter.setPen(_pen(tinted(AREA, 0.45), 0.3))
+    painter.drawPolygon(polygon(outline))
 
 
 def paint_zones(painter: QPainter, zones: tuple[Zone, ...]) -> None:
@@ -21,7 +22,7 @@ def paint_zones(painter: QPainter, zones: tuple[Zone, ...]) -> None:
     hatch.setTransform(painter.transform().inverted()[0])
     for zone in zones:
         path = _path(np.array(zone.points), zone.filled)
-        for brush in (QBrush(_faded(ZONE, 0.7)), hatch):
+        for brush in (QBrush(tinted(ZONE, 0.7)), hatch):
             if zone.filled:
                 painter.fillPath(path, brush)
             painter.strokePath(path, _pen(brush, 2 * zone.radius))
@@ -51,7 +52,7 @@ def paint_grips(painter: QPainter, discs: np.ndarray) -> None:
 def paint_goal(painter: QPainter, goal: Goal, width: float) -> None:
     for line, breadth in ((goal.line, width), (goal.part, width / 2)):
         if line:
-            painter.strokePath(_path(np.array(line)), _pen(_faded(INK, 0.85), breadth))
+            painter.strokePath(_path(np.array(line)), _pen(tinted(INK, 0.85), breadth))
     if goal.tip and goal.direction_deg is not None:
         angles = np.radians(goal.direction_deg + np.array([0, 150, -150]))
         ahead, left, right = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -65,13 +66,9 @@ def paint_goal(painter: QPainter, goal: Goal, width: float) -> None:
         painter.drawEllipse(QPointF(*point), 2.0, 2.0)
 
 
-def _polygon(points: np.ndarray) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
-
-
 def _path(points: np.ndarray, closed: bool = False) -> QPainterPath:
     path = QPainterPath()
-    path.addPolygon(_polygon(np.vstack([points[0] + 0.01, points])))  # a lone point would draw nothing
+    path.addPolygon(polygon(np.vstack([points[0] + 0.01, points])))  # a lone point would draw nothing
     if closed:
         path.closeSubpath()
     return path
@@ -79,7 +76,3 @@ def _path(points: np.ndarray, closed: bool = False) -> QPainterPath:
 
 def _pen(paint: QColor | QBrush, width: float) -> QPen:
     return QPen(paint, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin)
-
-
-def _faded(colour: QColor, opacity: float) -> QColor:
-    return QColor(colour.red(), colour.green(), colour.blue(), round(255 * opacity))

@@ -1,17 +1,19 @@
 """The Control page's layout, and its live plots."""
 
 import numpy as np
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QDropEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget
 
 from shapepilot.app.window.control.camera import CameraCard
 from shapepilot.app.window.control.channels import ChannelSliders
+from shapepilot.app.window.control.files import Named, TargetFiles, offers_a_target
 from shapepilot.app.window.control.gallery import GalleryCard
 from shapepilot.app.window.control.hand import Hand
 from shapepilot.app.window.control.sketch import Sketch
 from shapepilot.app.window.control.target import TargetCard
 from shapepilot.app.window.traces import Traces
-from shapepilot.app.window.widgets import Page, column
+from shapepilot.app.window.widgets import Page, column, shared
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.pilot import HISTORY_S
 
@@ -27,17 +29,19 @@ class ControlPanel(Page):
         self.hand = Hand(workspace, self.sketch)
         self._left = QStackedWidget()
         self.gallery = GalleryCard(workspace, self.sketch, lambda: self._left.setCurrentWidget(self.target))
-        self.target = TargetCard(workspace, self.sketch, self.gallery, self._show_gallery)
+        self.files = TargetFiles(self, workspace, self.sketch, self._take)
+        self.target = TargetCard(workspace, self.sketch, self.files, self._show_gallery)
         self._left.addWidget(self.target)
         self._left.addWidget(self.gallery)
         self.camera = CameraCard(workspace, self.sketch, self.hand)
-        self.traces = Traces()
         self.sliders = ChannelSliders(workspace)
-        plots = column(self.traces.error_card, self.traces.command_card.add(self.sliders))
-        plots.setStretch(0, 2)
-        plots.setStretch(1, 3)
+        self.traces = Traces(beside=self.sliders.rest)
+        plots = shared(column(), (self.traces.error_card, 2), (self.traces.command_card.add(self.sliders), 3))
         self.lay_out((self._left, 29), (self.camera, 44), (plots, 27))
         self.setAcceptDrops(True)
+        keys = {"Undo": self.target.undo.click, "Redo": self.target.redo.click, "Paste": self.files.paste}
+        for key, action in keys.items():
+            QShortcut(QKeySequence.StandardKey[key], self, action)
 
     def refresh(self) -> None:
         self.hand.refresh()
@@ -50,12 +54,19 @@ class ControlPanel(Page):
     def showEvent(self, event: QShowEvent) -> None:
         self.camera.view.setFocus()  # so that the keys steer, and do not move a slider
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if event.mimeData().hasImage() or event.mimeData().hasUrls():
-            event.acceptProposedAction()
+    def dragEnterEvent(self, event: QDropEvent) -> None:
+        if offers_a_target(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # a file manager deletes what it believes was moved
+            event.accept()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.target.receive(event.mimeData())
+        self.dragEnterEvent(event)
+        self.files.receive(event.mimeData())
+
+    def _take(self, programmes: Named) -> None:
+        self.gallery.take(programmes)
+        if sum(len(programme.targets) for _, programme in programmes) > 1:
+            self._show_gallery()
 
     def _show_gallery(self) -> None:
         self.gallery.rescan()

@@ -66,6 +66,11 @@ class Drawing:
         plain = Goal(**{name: getattr(goal, name) for name in Goal.model_fields})
         return cls((), goal.picture, plain if goal.picture is None else None, goal.depth, zones)
 
+    @property
+    def is_a_picture(self) -> bool:
+        """Whether a picture's file could hold all of it."""
+        return not (self.marks or self.zones or self.depth)
+
     def cleared(self) -> "Drawing":
         """A new target keeps the zones, and the operator's choice of depth."""
         return Drawing(depth=self.depth, zones=self.zones)

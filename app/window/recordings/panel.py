@@ -2,14 +2,16 @@
 
 import logging
 import shutil
+import textwrap
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QMenu, QPlainTextEdit, QProgressBar
+from PySide6.QtWidgets import QPlainTextEdit, QProgressBar
 
+from shapepilot.app.window.dialogs import choose_path
 from shapepilot.app.window.recordings.replay import Replay
 from shapepilot.app.window.runs import RunsTable, size_in_words
-from shapepilot.app.window.widgets import Card, Page, button, choose_path, column, label, relabel, row, wait_for
+from shapepilot.app.window.widgets import Card, Page, button, column, label, menu_button, relabel, row, shared, wait_for
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.jobs import Job, in_child_process
 from shapepilot.hardware.recording import Recording
@@ -37,20 +39,15 @@ class RecordingsPanel(Page):
         self.details = QPlainTextEdit(readOnly=True)
         self.details.document().setDocumentMargin(0)
         self._bar = QProgressBar(maximum=1000)
-        menu = QMenu(self)
-        for kind, (title, _, _) in _EXPORTS.items():
-            menu.addAction(title, partial(self._ask_where, kind))
-        self._export = button("Export", "export-variant", role="primary")
-        self._export.setProperty("menu", True)
-        self._export.setMenu(menu)
+        exports = {title: partial(self._ask_where, kind) for kind, (title, _, _) in _EXPORTS.items()}
+        self._export = menu_button("Export", "export-variant", exports, "primary")
         self.cancel = button("Cancel", "close", self._cancel)
         self.delete = button("Delete", "trash-can-outline", self._delete)
         listing = Card("Runs", self.disk).add(self.runs, grow=True)
         listing.add(self.note, self._bar, row(self._export, self.cancel, self.delete))
         traces = self.replay.traces
-        right = column(traces.error_card, traces.command_card, Card("Details").add(self.details, grow=True))
-        for place in range(3):
-            right.setStretch(place, 1)
+        details = Card("Details").add(self.details, grow=True)
+        right = shared(column(), (traces.error_card, 1), (traces.command_card, 1), (details, 1))
         self.details.setMinimumHeight(90)
         self.lay_out((listing, 32), (self.replay, 42), (right, 26))
 
@@ -78,7 +75,7 @@ class RecordingsPanel(Page):
 
     def export(self, kind: str, recording: Path, out: Path) -> None:
         work = in_child_process(f"shapepilot.controllers.export.{kind}:export_{kind}", recording, out)
-        self.exporting = self._workspace.background(work)
+        self.exporting = self._workspace.background(work, chore="Exporting")
         self.note.setText("Exporting…")
 
     def _follow_export(self) -> None:
@@ -99,7 +96,7 @@ class RecordingsPanel(Page):
             choose_path(self, "Export as", start, lambda out: self.export(kind, run.path, out), kinds, save=True)
 
     def _undeletable(self, selected: list[Path]) -> str:
-        if self._workspace.busy:
+        if self._workspace.chores:
             return "Training or an export is reading the recordings: let it finish."
         if self._workspace.pilot.running and any(run.outcome is None for run in self.runs.selected()):
             return "This run may still be being recorded: end it first."
@@ -112,7 +109,7 @@ class RecordingsPanel(Page):
             self.replay.open(None)
             self.runs.clearSelection()
             self._workspace.library.delete(doomed)
-            log.info("Deleted %s.", ", ".join(path.name for path in doomed))
+            log.info("Deleted %s.", textwrap.shorten(", ".join(path.name for path in doomed), 1000, placeholder=" …"))
         else:
             self._doomed = [run.path for run in self.runs.selected()]
             count = len(self._doomed)

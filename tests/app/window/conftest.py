@@ -30,6 +30,15 @@ def window(qapp):
 
 
 @pytest.fixture
+def panel(window, until):
+    """The Control page, on the demo rig."""
+    window.open_folder(None)
+    panel = window.pages["Control"]
+    until(lambda: panel.sketch.base and window.workspace.pilot.armed and not panel.camera.view.image.isNull())
+    return panel
+
+
+@pytest.fixture
 def new_rig(tmp_path):
     actuators = actuators_of(simulator_class("stiff-flop"))
     return create_rig(tmp_path / "<b>new & rig", {"actuators": actuators, "simulator": {"name": "stiff-flop"}})

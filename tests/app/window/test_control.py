@@ -20,14 +20,6 @@ from shapepilot.hardware.view import to_view
 LEFT = Qt.MouseButton.LeftButton
 
 
-@pytest.fixture
-def panel(window, until):
-    window.open_folder(None)
-    panel = window.pages["Control"]
-    until(lambda: panel.sketch.base and window.workspace.pilot.armed and not panel.camera.view.image.isNull())
-    return panel
-
-
 def centre_line(simulator):
     """In the canvas's terms: pixels of the view, from its corner."""
     return (simulator.centre_line() + 0.5) / 2
@@ -69,6 +61,23 @@ def test_the_arm_arrives_at_a_shape_drawn_with_the_mouse(window, panel, until):
     (run,) = map(Recording, window.workspace.rig.recordings.glob("*.mcap"))
     assert run.details["model"] == window.workspace.aiming.controller.name
     assert run.tick(0).target is not None
+
+
+def test_the_sliders_and_reaching_take_over_from_each_other_without_venting(window, panel, until):
+    pilot, sliders, stroke = window.workspace.pilot, panel.sliders, centre_line(posed(window))
+    sliders.sliders[0].setValue(800)
+    until(lambda: pilot.latest and pilot.latest.time_s >= 1)
+    drag(panel.target.canvas, stroke)
+    until(lambda: window.workspace.aiming.reaching and gap_px(centre_line(pilot.plant.simulator), stroke) < 1)
+    sliders.sliders[5].setValue(1000)
+    held = pilot.policy.command
+    until(lambda: np.array_equal(pilot.command, held) and sliders.rest.isVisible())
+    sliders.rest.click()
+    until(lambda: pilot.runs)
+    (run,) = map(Recording, window.workspace.rig.recordings.glob("*.mcap"))
+    assert run.commands[1:].max(axis=1).min() > 1
+    assert run.details["model"] == window.workspace.aiming.controller.name
+    assert pilot.armed and not pilot.command.any()
 
 
 def test_drawing_does_not_move_a_stopped_arm(window, panel, until):
@@ -117,7 +126,7 @@ def test_a_saved_drawing_dropped_back_is_the_same_target(window, panel, tmp_path
     drag(panel.target.canvas, centre_line(posed(window)))
     until(lambda: aiming.target)
     drawn, path = aiming.target, tmp_path / "ça va.png"
-    panel.target.save_to(path)
+    panel.files.save_to(path)
     assert read_picture(path).shape[2] == 4
     panel.sketch.step(-1)
     until(lambda: aiming.target is None)
@@ -132,11 +141,11 @@ def test_a_pasted_photograph_is_a_target_and_a_blank_one_says_so(window, panel, 
     window.stop()
     aiming, frame = window.workspace.aiming, posed(window).frame()
     QGuiApplication.clipboard().setImage(to_image(frame))
-    panel.target.paste()
+    panel.files.paste()
     until(lambda: aiming.target)
     assert np.abs(aiming.target.picture - to_view(frame, window.workspace.rig.settings.view).astype(int)).mean() < 2
     QGuiApplication.clipboard().setImage(to_image(np.full((300, 300, 3), 255, np.uint8)))
-    panel.target.paste()
+    panel.files.paste()
     until(lambda: aiming.unreadable and panel.camera.view.caption == aiming.unreadable)
     assert not panel.camera.start.isEnabled()
     QGuiApplication.clipboard().clear()
@@ -144,16 +153,16 @@ def test_a_pasted_photograph_is_a_target_and_a_blank_one_says_so(window, panel, 
 
 def test_a_bad_file_is_named_and_the_arm_stays_armed(window, panel, tmp_path, until):
     (tmp_path / "notes.png").write_text("no picture")
-    panel.target.load(tmp_path / "notes.png")
+    panel.files.load(tmp_path / "notes.png")
     until(lambda: "notes.png cannot be read" in window.messages.error.text())
     assert window.workspace.pilot.armed
 
 
-def test_the_template_can_be_replaced_and_put_back(window, panel, tmp_path):
+def test_the_template_can_be_replaced_and_put_back(window, panel, tmp_path, until):
     automatic = panel.target.canvas.image.copy()
     write_picture(tmp_path / "green.png", np.full((500, 500, 3), (0, 200, 0), np.uint8))
     panel.target.replace_template(tmp_path / "green.png")
-    assert (to_array(panel.target.canvas.image)[..., 1] == 200).all()
+    until(lambda: (to_array(panel.target.canvas.image)[..., 1] == 200).all())
     assert (window.workspace.rig.folder / "template.png").exists()
     panel.target.replace_template(None)
     assert panel.target.canvas.image == automatic
@@ -267,12 +276,12 @@ def test_saved_targets_make_a_sequence_that_plays_saves_and_loads(window, panel,
     window.stop()
     folder, gallery = window.workspace.rig.targets, panel.gallery
     drag(panel.target.canvas, centre_line(posed(window)))
-    panel.target.save_to(folder / "a.png")
+    panel.files.save_to(folder / "a.png")
     panel.target.tools["tip"].click()
     drag(panel.target.canvas, [(75, 88), (80, 100)])
     with pytest.raises(RigError, match="cannot hold points"):
-        panel.target.save_to(folder / "b.png")
-    panel.target.save_to(folder / "b.toml")
+        panel.files.save_to(folder / "b.png")
+    panel.files.save_to(folder / "b.toml")
     (folder / "c.toml").write_text("format = 9")
     panel.target.open_gallery.click()
     until(lambda: gallery.pictures.count() == 3)
@@ -293,5 +302,5 @@ def test_saved_targets_make_a_sequence_that_plays_saves_and_loads(window, panel,
     assert ([step.hold_s for step in saved.targets], saved.repeat) == ([0.3, 0.2], "forever")
     assert saved.targets[0].direction_deg == pytest.approx(67, abs=2)
     gallery.remove.click()
-    panel.target.load(folder / "both.toml")
+    panel.files.load(folder / "both.toml")
     until(lambda: gallery.sequence.count() == 2)

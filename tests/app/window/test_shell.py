@@ -5,6 +5,8 @@ import threading
 
 import pytest
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from shapepilot.app.window import theme
 from shapepilot.app.window.rail import PAGES
@@ -51,6 +53,26 @@ def test_the_stop_key_vents_and_latches_until_armed_again(window, pressurised, s
     until(slider.isEnabled)
     assert (last_line(sketch), slider.value(), pilot.running) == ([0] * 6, 0, False)
     assert not window.messages.banner.isVisible()
+
+
+def test_the_stop_key_stops_through_a_menu_a_list_a_dialog_and_shift(window, panel, until, qtbot):
+    pilot, plain = window.workspace.pilot, Qt.KeyboardModifier.NoModifier
+    for show, modifier in (
+        (lambda: window.rig_menu.popup(window.pos()), plain),
+        (panel.camera.method.showPopup, plain),
+        (panel.files.ask_to_load, plain),
+        (window.activateWindow, Qt.KeyboardModifier.ShiftModifier),
+    ):
+        pilot.arm()
+        until(lambda: pilot.armed)
+        show()
+        qtbot.wait(1)
+        window.refresh()
+        holder = QApplication.activePopupWidget() or QApplication.activeWindow()
+        assert (holder is window) == (modifier != plain)
+        QTest.keyPress(holder.windowHandle(), Qt.Key.Key_Escape, modifier)
+        assert not pilot.armed
+        assert [each for each in QApplication.topLevelWidgets() if each.isVisible()] == [window]
 
 
 def test_closing_the_window_mid_run_ends_at_rest_with_a_whole_recording(window, pressurised, sketch):
