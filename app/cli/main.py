@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from shapepilot.app.cli import ctr, ctr_panel_bench, hardware, recordings, shape, shape_bench, teleop
+from shapepilot.app.cli import ctr, ctr_panel_bench, hardware, recordings, shape, shape_bench, teleop, window_bench
 from shapepilot.hardware.errors import RigError
 from shapepilot.models.errors import DataError
 
@@ -42,6 +42,7 @@ bench.command("ctr")(ctr.bench)
 bench.command("ctr-panel")(ctr_panel_bench.bench)
 bench.command("teleop")(teleop.bench_teleop)
 bench.command("loop")(hardware.bench_loop)
+bench.command("window")(window_bench.bench)
 
 
 def main() -> None:
