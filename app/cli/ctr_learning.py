@@ -13,6 +13,7 @@ from shapepilot.app.cli.ctr_options import say
 from shapepilot.app.cli.progress import progress_bar
 
 _MOST_SAMPLED_ROWS = 4_000_000  # more would not fit the table reader's limit in bytes
+_MATCHED_ROWS = 1000  # enough to tell whether a data set is of a robot
 
 
 def calibrate(
@@ -99,13 +100,14 @@ def train(
     from shapepilot.controllers.ctr import files, training
     from shapepilot.controllers.ctr.shipped import benchmark_robot
     from shapepilot.hardware.files import write_atomically
+    from shapepilot.models.ctr.dataset import from_layout
     from shapepilot.models.errors import DataError
 
     if data and robot:
         raise DataError("Train on a data set or on --robot, not both: `ctr ik` can join the model and the robot.")
     options.refuse_overwriting([data, robot], [out])
     options.announce_compiling()
-    source = files.read_dataset(data) if data else options.robot_from(robot) or benchmark_robot()
+    source = from_layout(files.read_layout(data)) if data else options.robot_from(robot) or benchmark_robot()
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     if checkpoint.exists():
         say(f"Resuming from {checkpoint}.")
@@ -148,9 +150,9 @@ def evaluate(
 
     from shapepilot.app.cli import ctr_report
     from shapepilot.controllers.ctr import evaluation, files
-    from shapepilot.controllers.ctr.redundancy import redundancy
+    from shapepilot.controllers.ctr.redundancy import counted_rows, redundancy
     from shapepilot.controllers.ctr.shipped import benchmark_robot, shipped_model
-    from shapepilot.models.ctr.dataset import Dataset
+    from shapepilot.models.ctr.dataset import Dataset, from_layout, split_rows
     from shapepilot.models.ctr.targets import Kind
     from shapepilot.models.errors import DataError
 
@@ -159,11 +161,13 @@ def evaluate(
         raise DataError(f"The plot cannot be written as {plot.name}: end its name in .png, .svg or .pdf.")
     options.announce_compiling()
     models = [found for path in model or [] if (found := options.model_from(path))] or [shipped_model()]
-    whole = files.read_dataset(data)
-    test = whole.split()[2]
+    whole = files.read_layout(data)
+    test = from_layout(whole[split_rows(len(whole))[2][: max(targets, _MATCHED_ROWS)]])
     if any(each.limits.tubes != test.frames.shape[1] for each in models):
         raise DataError(f"{data.name} has {test.frames.shape[1]} tubes, unlike the model: train one on this data.")
-    truth = evaluation.truth_for(options.robot_from(robot) or models[0].robot or benchmark_robot(), test[:1000])
+    truth = evaluation.truth_for(
+        options.robot_from(robot) or models[0].robot or benchmark_robot(), test[:_MATCHED_ROWS]
+    )
     if truth is None and (robot or exact):
         raise DataError(f"The robot's tips are not those in {data.name}: calibrate a robot file on it, and use that.")
     if truth is None:
@@ -172,11 +176,12 @@ def evaluate(
     if truth and exact:
         test = Dataset(test.joints, truth(test.joints))
     scores = [evaluation.score(each, test, truth, Kind(kind), candidates) for each in models]
+    redundant = redundancy(from_layout(whole[counted_rows(len(whole))]))
     if as_json:
-        typer.echo(json.dumps({"models": [each.summary() for each in scores], "redundancy": asdict(redundancy(whole))}))
+        typer.echo(json.dumps({"models": [each.summary() for each in scores], "redundancy": asdict(redundant)}))
     else:
         ctr_report.print_scores(scores)
-        ctr_report.print_redundancy(redundancy(whole))
+        ctr_report.print_redundancy(redundant)
     if plot:
         ctr_report.plot_marginals(plot, scores, test.joints, models[0].limits)
 

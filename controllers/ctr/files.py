@@ -9,7 +9,6 @@ import numpy as np
 
 from shapepilot.hardware.tables import Table, read_table
 from shapepilot.models.ctr import dataset, poses
-from shapepilot.models.ctr.dataset import Dataset
 from shapepilot.models.ctr.kinematics import Kinematics
 from shapepilot.models.ctr.limits import SLACK, joint_names, with_gaps
 from shapepilot.models.ctr.mechanics import NESTING_SLACK_MM, Mechanics
@@ -112,8 +111,8 @@ def read_measurements(path: Path | str, mechanics: Mechanics) -> tuple[np.ndarra
         return joints, Targets.tip(values)
 
 
-def read_dataset(path: Path | str) -> Dataset:
-    """A file in the public data set's layout, with or without a header. Columns are taken by their place."""
+def read_layout(path: Path | str) -> np.ndarray:
+    """The rows of a file in the public data set's layout, with or without a header. Columns go by their place."""
     table = read_table(path)
     try:
         tubes = dataset.tubes_in_layout(len(table.names))
@@ -128,7 +127,8 @@ def read_dataset(path: Path | str) -> Dataset:
     with naming_lines(table):
         if (crossed := (with_gaps(rows[:, : 2 * tubes])[:, 1::2] < -NESTING_SLACK_MM).any(axis=1)).any():
             raise RowError(int(crossed.argmax()), "has joints that do not nest: they need beta1 ≤ beta2 ≤ … ≤ 0.")
-        return dataset.from_layout(rows)
+        poses.check_quaternions(dataset.poses_in_layout(rows))
+    return rows
 
 
 def _layout(table: Table, tubes: int) -> tuple[list[str], list[list[str]]]:

@@ -21,8 +21,12 @@ class Redundancy:
     cluster_size: float  # the mean number of such configurations for a row, its own included
 
 
+def counted_rows(count: int) -> slice:
+    return slice(None, None, -(-count // MOST_ROWS))
+
+
 def redundancy(data: Dataset) -> Redundancy:
-    data = data[:: -(-len(data) // MOST_ROWS)]
+    data = data[counted_rows(len(data))]
     tips = data.frames[:, 0]
     tree = KDTree(tips[:, :3, 3])
     _, neighbours = tree.query(tips[:, :3, 3], _NEIGHBOURS, distance_upper_bound=SAME_MM)

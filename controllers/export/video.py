@@ -14,6 +14,7 @@ from shapepilot.hardware.files import replacing
 from shapepilot.hardware.recording import Recording, Tick
 
 ZOOM = 4  # even, as H.264 needs; players blur a 128 px video, and its halved colour would smear the overlay
+_X264 = {"crf": "23", "preset": "ultrafast"}  # slower presets take five times as long on so smooth a picture
 _MILLISECOND = Fraction(1, 1000)
 
 
@@ -28,12 +29,13 @@ def export_video(recording: Path, out: Path, progress: Progress | None = None, s
     rate_hz = Fraction(run.details.get("settings", {}).get("control", {}).get("rate_hz", 10)).limit_denominator(100)
     shown_ms = -1
     with replacing(out) as file, av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", rate=rate_hz, options={"crf": "21", "preset": "veryfast"})
+        stream = container.add_stream("libx264", rate=rate_hz, options=_X264)
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt, codec.time_base = width, height, "yuv420p", _MILLISECOND
         for tick in run.ticks(reported(len(run), progress, stop)):
             picture = cv2.resize(picture_of(run, tick), (width, height), interpolation=cv2.INTER_CUBIC)
-            frame = av.VideoFrame.from_ndarray(_captioned(picture, tick), format="bgr24")
+            planes = cv2.cvtColor(_captioned(picture, tick), cv2.COLOR_BGR2YUV_I420)
+            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
             shown_ms = max(shown_ms + 1, round(1000 * (tick.time_s - run.times_s[0])))
             frame.pts, frame.time_base = shown_ms, _MILLISECOND
             container.mux(stream.encode(frame))

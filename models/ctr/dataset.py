@@ -30,15 +30,19 @@ class Dataset:
         return Dataset(self.joints[rows], self.frames[rows])
 
     def split(self) -> tuple["Dataset", "Dataset", "Dataset"]:
-        """Training, validation and test rows, 80:10:10. Rows follow the robot's motion, so they are shuffled first.
-
-        The shuffle depends on the number of rows alone, so that scoring never meets a row that training used.
-        """
-        if len(self) < FEWEST_ROWS:
-            raise DataError(f"{len(self)} rows are too few to learn from: give at least {FEWEST_ROWS}, or calibrate.")
-        order = np.random.RandomState(0).permutation(len(self))  # unlike Generator, the same in every numpy
-        train, validation, test = np.split(order, [len(self) * 8 // 10, len(self) * 9 // 10])
+        train, validation, test = split_rows(len(self))
         return self[train], self[validation], self[test]
+
+
+def split_rows(count: int) -> list[np.ndarray]:
+    """Training, validation and test rows, 80:10:10. Rows follow the robot's motion, so they are shuffled first.
+
+    The shuffle depends on the number of rows alone, so that scoring never meets a row that training used.
+    """
+    if count < FEWEST_ROWS:
+        raise DataError(f"{count} rows are too few to learn from: give at least {FEWEST_ROWS}, or calibrate.")
+    order = np.random.RandomState(0).permutation(count)  # unlike Generator, the same in every numpy
+    return np.split(order, [count * 8 // 10, count * 9 // 10])
 
 
 def tubes_in_layout(columns: int) -> int:
@@ -48,15 +52,18 @@ def tubes_in_layout(columns: int) -> int:
     return tubes
 
 
+def poses_in_layout(rows: np.ndarray) -> np.ndarray:
+    """(rows, 1 + tubes, 7): the base, then each tube's end from the outermost in."""
+    tubes = tubes_in_layout(rows.shape[1])
+    return rows[:, 4 * tubes :].reshape(len(rows), tubes + 1, 7)
+
+
 def from_layout(rows: np.ndarray) -> Dataset:
     tubes = tubes_in_layout(rows.shape[1])
     frames = np.empty((len(rows), tubes, 4, 4))
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
-        try:
-            measured = poses.to_frames(rows[part, 4 * tubes :].reshape(-1, tubes + 1, 7))
-        except poses.RowError as error:
-            raise poses.RowError(start + error.row, error.cause) from None
+        measured = poses.to_frames(poses_in_layout(rows[part]))
         frames[part] = poses.inverse(measured[:, :1]) @ measured[:, :0:-1]
     return Dataset(rows[:, : 2 * tubes].copy(), frames)
 
