@@ -49,7 +49,7 @@ class StandIn:
         events = QEventLoop()
         QTimer.singleShot(milliseconds, events.quit)
         events.exec()
-        if problem := self.window.messages.error.text() or self.aiming.untrained:
-            raise RigError(problem)
+        if self.window.messages.failed or self.aiming.untrained:
+            raise RigError(self.aiming.untrained or self.window.messages.error.text())
         if not self.window.isVisible():
             raise Interrupted("The benchmark was ended early: the arm is at rest.")

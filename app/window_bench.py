@@ -13,6 +13,7 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 
 from shapepilot.app.stand_in import StandIn
 from shapepilot.app.window.rail import PAGES
+from shapepilot.controllers.shape.store import current_model, make_current
 
 BEAT_MS = 5
 RUNS = 1000
@@ -120,7 +121,9 @@ class Tour:
         self._open("Control")
         self._reach()
         yield
-        for _ in range(4):
+        for name in ("Control", "Control", PLANNER, PLANNER):
+            self._open(name)
+            self._operator.linger(0.2)
             self._operator.click(self._window.status.theme)
             self._operator.linger(0.5)
 
@@ -134,8 +137,14 @@ class Tour:
         page = self._open("Train")
         page.minutes.setValue(self._seconds / 20)
         self._reach()
+        rig = self._operator.pilot.rig
+        shipped = current_model(rig)
+        assert shipped
         yield
         self._finish(page.controls)
+        self._operator.wait_for_the_model()
+        make_current(rig, shipped.path)  # so short a training makes a poor one
+        self._operator.aiming.load()
         self._operator.wait_for_the_model()
 
     def _finish(self, controls: Any) -> None:

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from shapepilot.controllers.jobs import Job, explain
+from shapepilot.controllers.jobs import LOADING_LIBRARIES, Job, explain
 from shapepilot.controllers.manual import Manual
 from shapepilot.controllers.pilot import IDLE, MANUAL, Pilot
 from shapepilot.controllers.shape.store import current_model
 from shapepilot.controllers.teleop.goals import Goal, Programme, Zone
 from shapepilot.hardware.errors import RigError
+from shapepilot.hardware.rig import Rig
 from shapepilot.models.errors import DataError
 
 if TYPE_CHECKING:
@@ -165,21 +166,13 @@ class Aiming:
             self.pilot.finish()
         self.controller = self.resolver = self.target = self.ghost = self._near = self._keep_out = None
         try:
-            from shapepilot.controllers.shape.methods import load_controller  # numba takes a while
-            from shapepilot.controllers.teleop.resolving import Resolver
-
-            if current_model(self.pilot.rig, method) is None:
-                wanted = f"model for {method}" if method else "model"
-                raise RigError(f"This rig has no {wanted} yet: go to Babble, and then train one under Train.")
-            resolver = Resolver(controller := load_controller(self.pilot.rig, method))
-            resolver.prepare()
+            controller = (resolver := _load_resolver(self.pilot.rig, method)).controller
         except Exception as error:
             self.untrained = explain(error)
         else:
             self.gain = self.pilot.rig.settings.control.filter_gain or controller.filter_gain
             self.resolver, self.controller, self.untrained = resolver, controller, ""
             log.info("Loaded the model %s (%s).", controller.name, controller.method)
-            _rehearse(controller)
         finally:
             self.loading = False
         self._fence()
@@ -260,6 +253,20 @@ class Aiming:
     def _launch(self, player: "Player") -> None:
         self._player = player
         self._run = self.pilot.start(player)
+
+
+def _load_resolver(rig: Rig, method: str | None) -> "Resolver":
+    if current_model(rig, method) is None:
+        wanted = f"model for {method}" if method else "model"
+        raise RigError(f"This rig has no {wanted} yet: go to Babble, and then train one under Train.")
+    with LOADING_LIBRARIES:
+        from shapepilot.controllers.shape.methods import load_controller
+        from shapepilot.controllers.teleop.resolving import Resolver
+
+        resolver = Resolver(load_controller(rig, method))
+        resolver.prepare()
+        _rehearse(resolver.controller)
+    return resolver
 
 
 def _rehearse(controller: "Controller") -> None:

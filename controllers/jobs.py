@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 Progress = Callable[..., None]
 BACKGROUND_NICENESS = 5  # enough to put the loop first, but not to starve training, whose budget is wall time
 EXPECTED = (RigError, DataError, OSError)
+# Two threads that import one library at once may each get half of it, and numba imports more as it loads kernels.
+LOADING_LIBRARIES = threading.Lock()
 
 
 class Stop(Protocol):

@@ -1,5 +1,6 @@
 """Measuring the real panel while a simulated mouse drags its target."""
 
+import gc
 import time
 
 import numpy as np
@@ -36,6 +37,7 @@ def drag_figures(seconds: float) -> dict[str, dict[str, float]]:
     while not panel.desk:
         QApplication.processEvents()
         time.sleep(0.005)
+    gc.freeze()  # as the window does
     obstacles = (
         Sphere(centre_mm=(0, -2, 72), radius_mm=7),
         Capsule(from_mm=(-30, -42, 70), to_mm=(30, -34, 60), radius_mm=6),

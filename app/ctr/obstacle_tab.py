@@ -63,6 +63,8 @@ class ObstacleTab(Part):
         )
 
     def select(self, index: int) -> None:
+        if index != self.selected:
+            self._finish_typing()
         self.selected = index
         self.session.version += 1
 
@@ -89,13 +91,19 @@ class ObstacleTab(Part):
             if key in values:
                 (field.show_values if isinstance(field, Triple) else field.show_value)(values[key])
 
+    def _finish_typing(self) -> None:
+        """What is half typed belongs to the obstacle that is shown, and not to the next one."""
+        if (field := self._editor.focusWidget()) and field.hasFocus():
+            field.clearFocus()
+
     def _set(self, key: str, value: Any) -> None:
         scene = self.session.scene
-        if scene.obstacles and getattr(scene.obstacles[self.selected], key) != value:
+        if 0 <= self.selected < len(scene.obstacles) and getattr(scene.obstacles[self.selected], key) != value:
             self.session.change(**edited(scene, self.selected, **{key: value}), insist=key == "inside")
 
     def _add(self, capsule: bool) -> None:
         """Beside the middle of the robot, where it is seen and soon matters."""
+        self._finish_typing()
         session, mechanics = self.session, self.session.equipment.mechanics
         backbone = mechanics.solve(session.joints, points=3).backbone[0]
         radius = round(0.04 * mechanics.robot.tubes[0].length_mm, 1)
@@ -109,5 +117,6 @@ class ObstacleTab(Part):
         choose_path(self, "Add a mesh", self.beside_scene(), self.session.add_mesh, "STL meshes (*.stl *.STL)")
 
     def _remove(self) -> None:
+        self._finish_typing()
         obstacles = self.session.scene.obstacles
         self.session.change(obstacles=obstacles[: self.selected] + obstacles[self.selected + 1 :])

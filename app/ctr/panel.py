@@ -1,6 +1,5 @@
 """The CTR planner's page. It shows at once, and fills in when the solver has loaded."""
 
-import gc
 import importlib
 import time
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from PySide6.QtGui import QCloseEvent, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from shapepilot.app.window.widgets import label
-from shapepilot.controllers.jobs import Job
+from shapepilot.controllers.jobs import LOADING_LIBRARIES, Job
 
 if TYPE_CHECKING:
     from shapepilot.app.ctr.desk import Desk
@@ -63,7 +62,6 @@ class CtrPanel(QWidget):
             return
         from shapepilot.app.ctr.desk import Desk
 
-        gc.freeze()  # or each full collection would walk the solver's libraries, and pause the window
         yield
         desk = Desk(self._loading.result)
         self._layers.addWidget(desk)
@@ -73,9 +71,10 @@ class CtrPanel(QWidget):
 
 
 def _load(**_: Any) -> Any:
-    from shapepilot.controllers.ctr.session import Session, warm_up
+    with LOADING_LIBRARIES:
+        from shapepilot.controllers.ctr.session import Session, warm_up
 
-    for module in ("shapepilot.controllers.ctr.handles", "shapepilot.controllers.ctr.answers", "scipy.ndimage"):
-        importlib.import_module(module)
-    warm_up()
-    return Session()
+        for module in ("shapepilot.controllers.ctr.handles", "shapepilot.controllers.ctr.answers", "scipy.ndimage"):
+            importlib.import_module(module)
+        warm_up()
+        return Session()

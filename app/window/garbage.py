@@ -1,6 +1,7 @@
 """Collecting garbage in the window's thread alone."""
 
 import gc
+import sys
 
 YOUNG_OBJECTS = 5000
 YOUNG_ROUNDS_PER_FULL = 200
@@ -14,10 +15,14 @@ class Collector:
 
     def __init__(self) -> None:
         gc.disable()
+        self._modules = 0
 
     def refresh(self, may_pause: bool) -> None:
         young, _, rounds = gc.get_count()
-        if may_pause and rounds > YOUNG_ROUNDS_PER_FULL:
+        if (modules := len(sys.modules)) != self._modules:
+            self._modules = modules
+            gc.freeze()  # what a library makes as it loads is there for good, and walking it would be a pause
+        elif may_pause and rounds > YOUNG_ROUNDS_PER_FULL:
             gc.collect()
         elif young > YOUNG_OBJECTS:
             gc.collect(1)

@@ -41,8 +41,14 @@ def launch(rig_folder: Path | None) -> int:
     if not has_display():
         raise RigError("There is no display to open the window on: run it from a desktop, or see `shapepilot --help`.")
     window = show_window()
-    from PySide6.QtWidgets import QApplication
+    from PySide6.QtCore import Qt
+    from PySide6.QtWidgets import QApplication, QMessageBox
 
     with window.closed_at_the_end():
         window.open_folder(rig_folder or window.last_rig())
-        return QApplication.exec()
+        status = QApplication.exec()
+    if unseen := window.messages.unseen():  # such as that the arm could not be vented
+        if window.closed_by_hand:
+            QMessageBox(QMessageBox.Icon.Warning, "shapepilot", unseen, textFormat=Qt.TextFormat.PlainText).exec()
+        raise RigError(unseen)
+    return status

@@ -32,7 +32,7 @@ class LiveFrames:
             return False
         self._shown = frame
         try:
-            picture = to_view(frame.image, self._pilot.rig.settings.view) if frame else None
+            picture = to_view(frame.image, self._pilot.rig.settings.view, ZOOM) if frame else None
         except RigError:  # the loop meets the same bad crop, and reports it
             picture = None
         self._view.show_picture(None if picture is None else dress(picture))

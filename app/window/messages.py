@@ -1,4 +1,4 @@
-"""What the program has to say: the latest error as a banner, and everything in the log panel."""
+"""What the program has to say: the latest error or warning as a banner, and everything in the log panel."""
 
 import logging
 from collections import deque
@@ -6,7 +6,7 @@ from collections import deque
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
-from shapepilot.app.window.widgets import label, row, tool
+from shapepilot.app.window.widgets import label, row, tone_as, tool
 
 MAX_LINES = 2000
 
@@ -23,6 +23,7 @@ class Messages(logging.Handler):
         self.panel.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.panel.setFixedHeight(96)
         self.error = label(wrap=True)
+        self.failed = False  # the banner shows an error, and not just a warning
         self.banner = QFrame()
         self.banner.setObjectName("banner")
         layout = row(self.error, tool("close", "Dismiss", self.dismiss))
@@ -41,9 +42,16 @@ class Messages(logging.Handler):
             self.panel.appendPlainText(self.format(record))
             if record.levelno >= logging.WARNING:
                 self.error.setText(record.getMessage()[:600])
+                self.failed = record.levelno >= logging.ERROR
+                tone_as(self.banner, "bad" if self.failed else "caution")
                 self.banner.show()
 
+    def unseen(self) -> str:
+        """The errors and warnings that came too late to be shown."""
+        return "\n".join(record.getMessage() for record in self._waiting.copy() if record.levelno >= logging.WARNING)
+
     def dismiss(self) -> None:
+        self.failed = False
         self.error.clear()
         self.banner.hide()
 

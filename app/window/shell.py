@@ -1,12 +1,11 @@
 """The main window: it holds the open rig and the pages, and sees that every way out ends at rest."""
 
-import gc
 import logging
 import pkgutil
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +48,7 @@ class MainWindow(QMainWindow):
         self.workspace: Workspace | None = None
         self.pages: dict[str, Any] = {}
         self.page_name = "Control"
+        self.closed_by_hand = False
         self._preparing: tuple[str, Job] | None = None
         self._preferences = preferences(preferences_file)
         self._stop_key = StopKey(self, self.stop)
@@ -105,6 +105,7 @@ class MainWindow(QMainWindow):
         from shapepilot.hardware.cameras import ask_permission
 
         ask_permission(rig)
+        pkgutil.resolve_name(PAGES["Control"].panel)  # before the model's thread imports some of the same libraries
         if self.workspace and not (self.workspace.pilot.simulated and rig.settings.simulator):
             self.workspace.pilot.release()  # the new rig may name the same camera
         earlier, self.workspace = self.workspace, Workspace(rig)
@@ -114,8 +115,6 @@ class MainWindow(QMainWindow):
         self.messages.dismiss()
         log.info("Opened the rig in %s.", rig.folder.resolve())
         self.show_page(self.page_name)
-        if not earlier:
-            gc.freeze()  # or each full collection would walk every library's objects, and pause the loop
 
     def show_page(self, name: str) -> Any:
         self._preparing = None
@@ -123,7 +122,7 @@ class MainWindow(QMainWindow):
             self.page_name = name
             self._take_devices_back()
         entering_set_up = name == SET_UP and not self._setting_up
-        page: Any = self._welcome if PAGES[name].needs_rig and not self.workspace else self._page(name)
+        page: Any = self._page(name) if self._can_show(name) else self._welcome
         self.page_name = name
         self.rail.buttons[name].setChecked(True)
         theme.dress(page)
@@ -148,7 +147,7 @@ class MainWindow(QMainWindow):
         self._stop_key.refresh()
         self._collector.refresh(may_pause=not (self.workspace and self.workspace.pilot.running))
         if self._preparing and self._preparing[1].ended.is_set():
-            self.show_page(self._preparing[0])
+            self._go_on_preparing(self._preparing[0])
         self.messages.refresh()
         guide = self.pages[SET_UP].guide if self._setting_up else None
         self.header.name_rig(guide.draft.folder if guide else self.workspace.rig.folder if self.workspace else None)
@@ -168,11 +167,16 @@ class MainWindow(QMainWindow):
         self._preferences.setValue("log", self.status.log.isChecked())
         self._preferences.sync()
         self.hide()
+        self.closed_by_hand = event.spontaneous()
+        for part in filter(None, (*self.pages.values(), self.workspace)):
+            try:
+                part.close()
+            except Exception as error:  # the others must still let go of their devices
+                log.error("%s", explain(error))
+        self.workspace = None
+        self.messages.close()
+        self._collector.close()
         sys.excepthook, threading.excepthook = self._hooks
-        with ExitStack() as closing:  # in reverse, and each even if another fails
-            for part in filter(None, (self._collector, self.messages, self.workspace, *self.pages.values())):
-                closing.callback(part.close)
-            self.workspace = None
 
     @property
     def _setting_up(self) -> bool:
@@ -180,10 +184,22 @@ class MainWindow(QMainWindow):
 
     def _prepare_page(self, name: str) -> None:
         """A page's libraries may take seconds to import, and Stop must answer meanwhile."""
-        if name in self.pages:
+        if name in self.pages or not self._can_show(name):
             self.show_page(name)
         else:
             self._preparing = name, Job(lambda **_: pkgutil.resolve_name(PAGES[name].panel)).start()
+
+    def _go_on_preparing(self, name: str) -> None:
+        """Building a page and showing it take a turn each."""
+        preparing, self._preparing = self._preparing, None  # if it fails, it is not tried again
+        if name in self.pages:
+            self.show_page(name)
+        else:
+            theme.dress(self._page(name))
+            self._preparing = preparing
+
+    def _can_show(self, name: str) -> bool:
+        return self.workspace is not None or not PAGES[name].needs_rig
 
     def _page(self, name: str) -> Any:
         if name not in self.pages:
@@ -240,7 +256,11 @@ class MainWindow(QMainWindow):
     def _switch_theme(self) -> None:
         theme.apply(dark := theme.colours is theme.LIGHT)
         self._preferences.setValue("dark", dark)
-        self._dress()
+        self.setUpdatesEnabled(False)  # so that Stop gets a turn between restyling and painting
+        try:
+            self._dress()
+        finally:
+            QTimer.singleShot(5, self, lambda: self.setUpdatesEnabled(True))
 
     def _dress(self) -> None:
         messages = self.messages.banner, self.messages.panel

@@ -95,6 +95,7 @@ QLabel[tone=good] { background: $good_soft; color: $good; }
 QLabel[tone=caution] { background: $caution_soft; color: $caution; }
 QLabel[tone=bad] { background: $target_soft; color: $target; }
 #banner { background: $target_soft; border-bottom: 1px solid $line; }
+#banner[tone=caution] { background: $caution_soft; }
 
 QPushButton { background: $field; border: 1px solid $line; border-radius: 7px; padding: 6px 11px; outline: 0; }
 QPushButton:hover, QToolButton:hover { background: $hover; }
@@ -192,7 +193,7 @@ def dress(part: QWidget) -> None:
     if part.property("look") == colours.window:
         return
     part.setProperty("look", colours.window)
-    part.setStyleSheet(_SHEET.substitute(asdict(colours), pictures=_pictures().path()))
+    part.setStyleSheet(_sheet(colours))
     for widget in (part, *part.findChildren(QWidget)):
         if isinstance(widget, QAbstractButton) and (name := widget.property("glyph")):
             set_icon(widget, name)
@@ -244,6 +245,11 @@ def _palette() -> QPalette:
     for each in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.faint))
     return palette
+
+
+@cache
+def _sheet(colours: Colours) -> str:
+    return _SHEET.substitute(asdict(colours), pictures=_pictures().path())
 
 
 @cache

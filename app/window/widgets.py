@@ -48,6 +48,10 @@ def plain_tip(text: str) -> str:
 def set_tone(widget: QLabel, text: str, tone: str) -> None:
     """Show a label as a coloured badge: plain, accent, good, caution or bad."""
     widget.setText(text)
+    tone_as(widget, tone)
+
+
+def tone_as(widget: QWidget, tone: str) -> None:
     if widget.property("tone") != tone:
         widget.setProperty("tone", tone)
         widget.setStyleSheet(widget.styleSheet() or "*{}")  # makes Qt match the rules again

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from shapepilot.controllers.aiming import Aiming
@@ -9,6 +10,7 @@ from shapepilot.controllers.export.series import Units
 from shapepilot.controllers.jobs import Job
 from shapepilot.controllers.library import Library
 from shapepilot.controllers.pilot import CLOSING_S, Pilot
+from shapepilot.hardware.plant import simulator_class
 from shapepilot.hardware.rig import Rig
 
 log = logging.getLogger(__name__)
@@ -20,6 +22,9 @@ class Workspace:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self.units = Units.of(rig.settings.model_dump())
+        if rig.settings.simulator:
+            with suppress(Exception):  # the pilot meets the same failure, and reports it
+                simulator_class(rig.settings.simulator.name)  # imported here, and not beside the model's libraries
         self.pilot = Pilot(rig)
         self.aiming = Aiming(self.pilot)
         self.library = Library(rig)

@@ -82,6 +82,12 @@ def test_closing_the_window_mid_run_ends_at_rest_with_a_whole_recording(window, 
     assert "pilot" not in [thread.name for thread in threading.enumerate()]
 
 
+def test_a_port_that_is_lost_as_the_window_closes_leaves_word_of_the_dump_valve(window, pressurised, sketch):
+    sketch.unplug()
+    window.close()
+    assert "dump valve" in window.messages.unseen()
+
+
 @pytest.mark.parametrize("where", ["slot", "worker"])
 def test_an_exception_vents_latches_and_is_shown(window, pressurised, sketch, until, where):
     def fail():
@@ -154,6 +160,7 @@ def test_every_page_fits_a_small_screen_in_both_themes(untrained, until):
         until(lambda name=name: untrained.page_name == name)
         page = untrained.pages[name]
         untrained.status.theme.click()
+        until(untrained.updatesEnabled)
         assert page.isVisible() and untrained.header.stop.isVisible()
         assert untrained.grab().toImage().pixelColor(400, 2).name() == theme.colours.card
         least = untrained.minimumSizeHint()
