@@ -14,13 +14,14 @@ from shapepilot.hardware.rig import Rig
 MAX_MINUTES = 24 * 60
 OVERSIZE = 0.15  # goals come from a box this much too large and are clipped, so that the limits are visited
 GENTLE_START_S = 30.0
+LONG_HOLD_DWELLS, GOALS_PER_LONG_HOLD = 4, 25  # creep shows only in a hold that outlasts the lag
 
 
 @dataclass(frozen=True)
 class BabblePlan:
     minutes: float = 5.0
     amplitude: float = 1.0  # share of the way from rest to the limits
-    dwell_s: float = 1.5  # mean time from one goal to the next
+    dwell_s: float = 1.5  # the usual time from one goal to the next
     seed: int = 0
     gentle: bool = False  # grow the amplitude over the first half minute
     paper: bool = False  # the paper's babbling: a goal every 5 s, reached along a sigmoid
@@ -50,6 +51,7 @@ class Babble:
         self._random = np.random.default_rng(plan.seed)
         self._origin = self._goal = limits.rest
         self._began_s, self._ramp_s, self._next_s = 0.0, 1.0, 0.0
+        self._goals = 0
 
     def decide(self, observation: Observation) -> Decision | None:
         now, plan = observation.time_s, self._plan
@@ -74,3 +76,6 @@ class Babble:
         length_s = 5.0 if self._plan.paper else self._plan.dwell_s * self._random.uniform(0.5, 1.5)
         self._began_s, self._next_s = now, now + length_s
         self._ramp_s = length_s * self._random.uniform(0.2, 0.8)
+        self._goals += 1
+        if self._goals % GOALS_PER_LONG_HOLD == 0 and not self._plan.paper:
+            self._next_s += LONG_HOLD_DWELLS * self._plan.dwell_s

@@ -14,7 +14,8 @@ from shapepilot.hardware.files import dated_path, write_atomically
 from shapepilot.hardware.rig import Rig
 from shapepilot.hardware.settings import View
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+OLDEST_FORMATS = {"local-ik": 2, "paper": 1}  # a development build's rod, in format 1, had other kinematics
 TRAINED_METHODS = ("local-ik", "paper")
 METHODS = (*TRAINED_METHODS, "broyden")
 _CHOICES = "current.txt"  # model names, the most recently chosen first
@@ -82,6 +83,8 @@ def load_model(rig: Rig, path: Path) -> tuple[dict[str, np.ndarray], Range]:
     header, limits = _read_header(path), rig.limits
     minimum, maximum = np.array(header.minimum), np.array(header.maximum)
     again = "run `shapepilot babble` and `shapepilot train` again"
+    if header.format < OLDEST_FORMATS[header.method]:
+        raise RigError(f"{path} is from a development build of shapepilot: {again}.")
     if len(minimum) != len(limits.minimum):
         raise RigError(f"The model was trained for {len(minimum)} channels, not {len(limits.minimum)}: {again}.")
     if header.view != rig.settings.view:

@@ -16,6 +16,7 @@ NO_ARM = (
 )
 TOO_LITTLE_MOTION = "There is too little motion: raise the amplitude or the limits, or crop closer to the arm."
 MIN_SWEPT = 0.03  # of the view; about the area of the arm itself
+MAX_COLOURS, SAME_COLOUR, OTHER_COLOUR_SHARE = 5, 15, 0.12  # grey levels; of the main colour's area
 SELDOM = 0.04  # a pixel that is uncovered in fewer frames than this share is taken as never seen
 
 
@@ -34,8 +35,11 @@ def first_scene(views: np.ndarray) -> Scene:
     median = np.median(images, axis=0)
     deviation = _distance(images, median)
     noise = float(np.median(deviation[:, ::3, ::3])) * 1.2
-    colour = _arm_colour(images, deviation, noise)
-    background = _uncover(images, median, colour, noise)
+    large = _large_changes(deviation, noise)
+    often = (large.mean(axis=0) > 0.3).view(np.uint8)  # beside the root, which the median holds
+    colours = _arm_colours(images, median, large, cv2.dilate(often, disc_kernel(7)) > 0)
+    colour, uncovered = colours[0], _uncover(images, median, colours, noise)
+    background = np.where(cv2.dilate(often, disc_kernel(15))[..., None], uncovered, median)
     # Until the shadow has been seen, anything short of half way to a dark arm's colour may be one.
     shadow = float(np.clip(0.5 + 0.5 * colour.mean() / (np.median(background) + 1), 0.5, 1.0))
     nowhere = np.zeros(median.shape[:2], np.uint8)
@@ -46,7 +50,7 @@ def first_scene(views: np.ndarray) -> Scene:
     scene = replace(scene, radius=ridge_radius(masks))
     if (masks.mean(axis=0) > 0.01).mean() < MIN_SWEPT:
         raise DataError(TOO_LITTLE_MOTION)
-    base, heading = _find_base(masks.mean(axis=0), median, scene)
+    base, heading = _find_base(masks.mean(axis=0), _unlike(median, colours), scene)
     # A strip that never changes, with the arm seen on both sides of it, may be a post in front.
     swept = (masks.mean(axis=0) > 0.01).view(np.uint8)
     blind = cv2.morphologyEx(swept, cv2.MORPH_CLOSE, disc_kernel(4 * scene.radius + 3)) * ~masks.any(axis=0)
@@ -77,7 +81,9 @@ def refined_scene(scene: Scene, views: np.ndarray, chains: np.ndarray) -> Scene:
     )
     background = np.where(shadowed[..., None], lit - 2 * scene.noise, usual)
     _fill_across(background, free < max(3, SELDOM * len(images)), scene.heading)
-    shadow = _darkest_shadow(images[::4], background, distances[::4] > 4)
+    # A tip of another colour may not be among the discs yet, and must not be taken for the deepest shadow.
+    from_tip = np.linalg.norm(np.indices(size)[::-1] - chains[::4, -1, :2, None, None], axis=1)
+    shadow = _darkest_shadow(images[::4], background, (distances[::4] > 3) & (from_tip > 4 * scene.radius))
     change = _distance(images, background)
     disturbed = (change > 4 + 3 * scene.noise).mean(axis=0) > 0.3
     steady = 1 - cv2.dilate((disturbed | (free < 0.7 * len(images))).astype(np.uint8), disc_kernel(5))
@@ -95,32 +101,55 @@ def _distance(images: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("...c,...c->...", difference, difference) / 3)
 
 
-def _arm_colour(images: np.ndarray, deviation: np.ndarray, noise: float) -> np.ndarray:
+def _unlike(images: np.ndarray, colours: list[np.ndarray]) -> np.ndarray:
+    return np.min([_distance(images, colour) for colour in colours], axis=0)
+
+
+def _large_changes(deviation: np.ndarray, noise: float) -> np.ndarray:
     clear = deviation[deviation > 8 + 5 * noise]
-    if clear.size < 8 * len(images):
+    if clear.size < 8 * len(deviation):
         raise DataError(NO_ARM)
     # Otsu's split parts the arm from its shadow and its blurred edges.
     split = cv2.threshold(clear.clip(0, 255).astype(np.uint8)[None], 0, 1, cv2.THRESH_OTSU)[0]
-    large = deviation > max(split, clear.min() - 1)
+    return deviation > max(split, clear.min() - 1)
+
+
+def _arm_colours(images: np.ndarray, median: np.ndarray, large: np.ndarray, often: np.ndarray) -> list[np.ndarray]:
+    """The main colour, then those of any bands or other sections."""
     # Where the median holds the arm, it is the background that deviates.
-    often = cv2.dilate((large.mean(axis=0) > 0.3).astype(np.uint8), disc_kernel(7)).astype(bool)
     passing = large & ~often
-    return np.median(images[passing if passing.sum() > 0.1 * large.sum() else large], axis=0)
+    main = np.median(images[passing if passing.sum() > 0.1 * large.sum() else large], axis=0)
+    rest, most = images[large][:: 1 + large.sum() // 1000], 0
+    colours: list[np.ndarray] = []
+    for _ in range(MAX_COLOURS):
+        alike = _distance(rest[:, None], rest) < SAME_COLOUR
+        if alike.sum(axis=1).max(initial=0) <= OTHER_COLOUR_SHARE * most:
+            break
+        commonest = rest[alike[alike.sum(axis=1).argmax()]]
+        colour, most = np.median(commonest, axis=0), max(most, len(commonest))
+        is_background = (_distance(median[~often], colour) < 2 * SAME_COLOUR).mean() > 0.1
+        if not (colours and is_background):
+            colours.append(colour)
+        rest = rest[_distance(rest, colour) > 3 * SAME_COLOUR]
+    return sorted(colours, key=lambda each: float(_distance(each, main))) if len(colours) > 1 else [main]
 
 
-def _uncover(images: np.ndarray, median: np.ndarray, colour: np.ndarray, noise: float) -> np.ndarray:
+def _uncover(images: np.ndarray, median: np.ndarray, colours: list[np.ndarray], noise: float) -> np.ndarray:
     """The median, except where it holds the arm: there, the samples least like the arm."""
-    unlike = _distance(images, colour)
+    unlike = _unlike(images, colours)
     farthest = np.quantile(unlike, 1 - SELDOM, axis=0)
-    hidden = (_distance(median, colour) < 0.7 * farthest) & (farthest > 20 + 5 * noise)
+    hidden = (_unlike(median, colours) < 0.7 * farthest) & (farthest > 20 + 5 * noise)
     chosen = unlike[:, hidden] >= 0.85 * farthest[hidden]
     background = median.copy()
     background[hidden] = (images[:, hidden] * chosen[..., None]).sum(axis=0) / chosen.sum(axis=0)[:, None]
     return background
 
 
-def _find_base(occupancy: np.ndarray, median: np.ndarray, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """From where the arm is most often, follow its bar in the median picture away from the swept area."""
+def _find_base(occupancy: np.ndarray, unlike: np.ndarray, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """From where the arm is most often, follow its bar in the median picture away from the swept area.
+
+    `unlike` is how far that picture is from the arm's colours.
+    """
     radius = scene.radius
     smooth = cv2.GaussianBlur(occupancy, (0, 0), 0.6 * radius)
     point = np.array(np.unravel_index(smooth.argmax(), smooth.shape)[::-1], float)
@@ -131,7 +160,6 @@ def _find_base(occupancy: np.ndarray, median: np.ndarray, scene: Scene) -> tuple
     heading = np.einsum("yx,yxc->c", ahead, offsets)
     heading /= np.linalg.norm(heading) + 1e-9
 
-    unlike = _distance(median, scene.colour)
     limit = 0.5 * np.average(_distance(scene.background, scene.colour), weights=ahead)
     bar = ((unlike < limit) | (occupancy > 0.5)).astype(np.float32)
     across = np.linspace(-2.5 * radius - 2, 2.5 * radius + 2, 81)
@@ -174,6 +202,7 @@ def _fill_across(background: np.ndarray, unseen: np.ndarray, heading: np.ndarray
 def _darkest_shadow(images: np.ndarray, background: np.ndarray, clear: np.ndarray) -> float:
     """From the pixels that are `clear` of the arm, with a margin."""
     brightness = background.sum(axis=-1)
-    light = (images.sum(axis=-1) / np.maximum(brightness, 1))[clear & (brightness > 200)]
+    lit = brightness > np.clip(0.8 * np.median(brightness), 100, 200)
+    light = (images.sum(axis=-1) / np.maximum(brightness, 1))[clear & lit]
     shaded = light[light < 0.88]
     return min(0.75, float(np.percentile(shaded, 8))) if shaded.size > 30 * len(images) else 0.75

@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from shapepilot.models.compiling import kernel
 
 DISCS = 16
 ROUND = 1.0  # a tip's `cap` runs from 0, cut square at the last disc's centre, to this
@@ -11,7 +12,7 @@ BLUR_PX = 1.2  # no corner looks sharper than this
 FAR = np.float32(1e3)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def lengths_along(points: np.ndarray) -> np.ndarray:
     lengths = np.zeros(len(points))
     for i in range(1, len(points)):
@@ -20,7 +21,7 @@ def lengths_along(points: np.ndarray) -> np.ndarray:
     return lengths
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def respace(points: np.ndarray, count: int) -> np.ndarray:
     """`count` points at equal fractions of a polyline's length. Columns past x and y are carried along."""
     places = np.empty(count)
@@ -29,7 +30,7 @@ def respace(points: np.ndarray, count: int) -> np.ndarray:
     return space_like(points, places)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def space_like(points: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Points along a polyline, spaced in proportion to `places`, which rise from 0."""
     lengths, spaced = lengths_along(points), np.empty((len(places), points.shape[1]))
@@ -48,13 +49,18 @@ def length_px(line: np.ndarray) -> float:
     return float(np.linalg.norm(np.diff(line[:, :2], axis=0), axis=1).sum())
 
 
+def gap_px(first: np.ndarray, second: np.ndarray) -> float:
+    """The mean distance between two chains' discs."""
+    return float(np.hypot(first[:, 0] - second[:, 0], first[:, 1] - second[:, 1]).sum()) / DISCS
+
+
 def centre_line_error(first: np.ndarray, second: np.ndarray) -> float:
     """The mean distance between two lines at 32 equal fractions of their lengths."""
     first, second = (respace(np.ascontiguousarray(line[:, :2], float), 32) for line in (first, second))
     return float(np.linalg.norm(first - second, axis=1).mean())
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def measure_outline(
     discs: np.ndarray, cap: float, margin: float, distance: np.ndarray, nearest: np.ndarray, touched: np.ndarray
 ) -> int:
@@ -79,8 +85,8 @@ def measure_outline(
                     continue  # behind the base lies the mount
                 share = min(1.0, max(0.0, along / length))
                 radius = r0 + share * (r1 - r0)
-                if is_tip and along > 0:  # a box with rounded corners
-                    corner = max(cap * radius, min(radius, BLUR_PX))
+                if is_tip and along > 0:  # a box with rounded corners, of the area of the rim's ellipse
+                    corner = max(math.sqrt(cap) * radius, min(radius, BLUR_PX))
                     side, ahead = abs(across) - radius + corner, along - length - cap * radius + corner
                     if side > 0 and ahead > 0:
                         gap = math.sqrt(side * side + ahead * ahead)

@@ -9,17 +9,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
+
+from shapepilot.models.compiling import kernel
 
 PLAYS = np.array([0.02, 0.05, 0.1, 0.2])
-CREEP_S = 4.0
+CREEP, CREEP_S = 3, 4.0  # its place among the parameters, and its time
 # A channel's parameters: the lag when rising, when falling and of the body (s), the creep's share, each play's share.
 TYPICAL = np.array([0.3, 0.3, 0.04, 0.0, 0.0, 0.0, 0.0, 0.0])
 LOWEST = np.array([0.01, 0.01, 0.005, 0.0, 0.0, 0.0, 0.0, 0.0])
 HIGHEST = np.array([5.0, 5.0, 1.0, 0.4, 0.9, 0.9, 0.9, 0.5])
 MAX_DELAY_S = 1.0
-# A channel's memory: the state, the first lag, the second, the creep, each play.
-MEMORY = 4 + len(PLAYS)
+# A channel's memory: the state, the first lag, the creep, each play.
+MEMORY = 3 + len(PLAYS)
 _SUBSTEP_S = 0.026
 
 
@@ -55,7 +56,7 @@ class Dynamics:
         return _invert(self.parameters, memory, goal, horizon_s, low, high)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _advance_channel(parameters: np.ndarray, memory: np.ndarray, command: float, dt: float) -> None:
     substeps = min(40, int(dt / _SUBSTEP_S) + 1)
     dt /= substeps
@@ -66,22 +67,22 @@ def _advance_channel(parameters: np.ndarray, memory: np.ndarray, command: float,
         shares += parameters[4 + k]
     for _ in range(substeps):
         memory[1] += first * (command - memory[1])
-        held = memory[1]
+        # Creep acts before friction: an arm that is held still goes on relaxing, while its friction stays as it is.
+        memory[2] += creep * (memory[1] - memory[2])
+        held = pushed = memory[1] + parameters[CREEP] * (memory[2] - memory[1])
         for k in range(len(PLAYS)):
-            memory[4 + k] = min(memory[1] + PLAYS[k], max(memory[1] - PLAYS[k], memory[4 + k]))
-            held += parameters[4 + k] / max(1.0, shares) * (memory[4 + k] - memory[1])
-        memory[2] += second * (held - memory[2])
-        memory[3] += creep * (memory[2] - memory[3])
-    memory[0] = memory[2] + parameters[3] * (memory[3] - memory[2])
+            memory[3 + k] = min(pushed + PLAYS[k], max(pushed - PLAYS[k], memory[3 + k]))
+            held += parameters[4 + k] / max(1.0, shares) * (memory[3 + k] - pushed)
+        memory[0] += second * (held - memory[0])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _advance(parameters: np.ndarray, memory: np.ndarray, command: np.ndarray, dt: float) -> None:
     for channel in range(len(command)):
         _advance_channel(parameters[channel], memory[channel], command[channel], dt)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _run(parameters: np.ndarray, memory: np.ndarray, times_s: np.ndarray, commands: np.ndarray) -> np.ndarray:
     states = np.empty(commands.shape)
     for tick in range(len(commands)):
@@ -92,7 +93,7 @@ def _run(parameters: np.ndarray, memory: np.ndarray, times_s: np.ndarray, comman
     return states
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _invert(
     parameters: np.ndarray, memory: np.ndarray, goal: np.ndarray, horizon_s: float, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:

@@ -22,6 +22,13 @@ class Episode:
             return self.commands[self.frame_ticks]
         return dynamics.states(self.times_s, self.commands, self.times_s[self.frame_ticks] - self.frame_ages_s)
 
+    def held_s(self) -> np.ndarray:
+        """For each frame, how long the command has stayed as it is."""
+        if self.times_s is None:
+            return np.zeros(len(self.frame_ticks))
+        changed = np.r_[True, np.abs(np.diff(self.commands, axis=0)).max(axis=1) > 1e-4]
+        return (self.times_s - np.maximum.accumulate(np.where(changed, self.times_s, -np.inf)))[self.frame_ticks]
+
 
 @dataclass(frozen=True)
 class Footage:

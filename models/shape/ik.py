@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numba import njit
 
+from shapepilot.models.compiling import kernel
 from shapepilot.models.shape.discs import DISCS
 from shapepilot.models.shape.self_model import SelfModel
 from shapepilot.models.shape.snapping import solve_positive
@@ -101,7 +101,7 @@ def descend(
     return state
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def bounded_step(
     normal: np.ndarray, gradient: np.ndarray, state: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from shapepilot.models.errors import DataError
 from shapepilot.models.shape.background import NO_ARM, even_out, first_scene, refined_scene
+from shapepilot.models.shape.creep import with_measured_creep
 from shapepilot.models.shape.discs import DISCS, ROUND, length_px, sideways_base, smooth_modes
 from shapepilot.models.shape.dynamics import Dynamics
 from shapepilot.models.shape.episodes import Footage
@@ -58,6 +59,8 @@ def learn_arm(footage: Footage, frames: np.ndarray, random: np.random.Generator)
         labels = _snap_all(scene, fit, footage, chosen, traced, LOOSE if error_px > 0.6 else TIGHT)
         if number == LINEAR_ROUNDS:
             fit = replace(fit, model=with_curved_features(fit.model, random))
+        if number > LINEAR_ROUNDS:
+            fit = with_measured_creep(fit, footage, labels)
         fit = improve(fit, footage, labels, 8 if number < LINEAR_ROUNDS else 3)
         error_px = fit.error_px(footage, labels)
         if number in (0, 1, 2, 3):

@@ -33,7 +33,7 @@ def locate(model: ArmModel, sight: Sight, guesses: list[np.ndarray], starts: int
         terms = [ik.MatchDiscs(guess, ik.LINE_AND_WIDTH)]
         for state in model.nearest_states(terms, starts):
             state = ik.solve(model.self_model, terms, state, bounds, 2, pull=200)
-            found.append(descend(model, sight, state, bounds, 4))
+            found.append(slide_onto(model, sight, state, bounds, 4))
     finalists: list[Located] = []
     for each in sorted(found, key=lambda each: each.score):
         if len(finalists) < FINALISTS and all(np.abs(each.state - other.state).max() > 0.1 for other in finalists):
@@ -41,7 +41,7 @@ def locate(model: ArmModel, sight: Sight, guesses: list[np.ndarray], starts: int
     best = min((_polish(model, sight, each.state, bounds) for each in finalists), key=lambda each: each.score)
     for _ in range(2):
         steps = valley_steps(model.self_model.linearise(best.state).jacobian)
-        tries = [descend(model, sight, np.clip(best.state + step, *bounds), bounds, 3) for step in steps]
+        tries = [slide_onto(model, sight, np.clip(best.state + step, *bounds), bounds, 3) for step in steps]
         best = min([best, *(_polish(model, sight, each.state, bounds) for each in tries)], key=lambda each: each.score)
     return best
 
@@ -52,9 +52,10 @@ def valley_steps(jacobian: np.ndarray) -> list[np.ndarray]:
     return [sign * VALLEY_STEP * direction for direction in directions[-3:] for sign in (-1, 1)]
 
 
-def descend(
+def slide_onto(
     model: ArmModel, sight: Sight, state: np.ndarray, bounds: tuple[np.ndarray, np.ndarray], steps: int
 ) -> Located:
+    """From `state`, the state whose own outline lies on the picture's."""
     for step in range(steps):
         discs, cap, jacobian, *_ = model.self_model.linearise(state)
         snap = sight.snap(discs, cap, STATE_STEP * jacobian, 1, reach_px=2 if step else 4)

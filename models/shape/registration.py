@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
+from shapepilot.models.compiling import kernel
 from shapepilot.models.shape.scene import Scene
 from shapepilot.models.shape.snapping import solve_positive
 
@@ -107,7 +107,7 @@ def _spread_points(mask: np.ndarray, count: int) -> np.ndarray:
     return np.random.default_rng(0).permutation(np.argwhere(mask))[:count, ::-1]
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _align(grey: np.ndarray, gain: float, edges: np.ndarray, tolerance: float, pose: np.ndarray, steps: int) -> float:
     """Robust Gauss-Newton on `pose`, in place. An edge is x, y, its grey, and that grey's slope in the pose."""
     height, width = grey.shape

@@ -82,6 +82,14 @@ class KeepOut:
             return False
         return bool(self.clearance_between(start, end)[0] >= min(wanted_px, first - 0.3, last - 0.3))
 
+    def doorstep(self, rest: np.ndarray) -> np.ndarray:
+        """Where to vent from: `rest` or, if a zone is too near that for steering, a nearby state with a clear fall."""
+        if self.clearance(rest[None])[0] >= MARGIN_PX:
+            return rest
+        roomy = self._nodes[self.zones.clearance(self.roadmap.shapes[self._nodes]) >= MARGIN_PX + 0.5]
+        joined, efforts = self._join(rest, roomy)
+        return self.roadmap.states[joined[np.argmin(efforts)]] if len(joined) else rest
+
     def route(self, start: np.ndarray, goal: np.ndarray, terms: Sequence[ik.Term]) -> list[np.ndarray]:
         """States to pass through. The last is `goal` if there is a way there, and else the best for the terms."""
         return [goal] if self.is_open(start, goal) else self.search(start, goal, terms)

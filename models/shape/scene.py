@@ -5,8 +5,8 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numba import njit
 
+from shapepilot.models.compiling import kernel
 from shapepilot.models.shape.snapping import Sight
 
 # A pixel this far towards the arm's colour is still background (a shadow); this close to it, wholly arm (shading).
@@ -63,18 +63,31 @@ class Scene:
         return cover, trust * (1 - self.blind)
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _share(image: np.ndarray, background: np.ndarray, y: int, x: int, colour: np.ndarray) -> tuple[float, float]:
-    """How far a pixel lies from its background towards `colour`, and the squared distance between those two."""
+@kernel(fastmath=True, inline="always")
+def _share(
+    image: np.ndarray, background: np.ndarray, y: int, x: int, colour: np.ndarray, light: float
+) -> tuple[float, float]:
+    """How far a pixel lies from its background, in that light, towards `colour`; and their squared distance."""
     contrast, towards = 1e-3, 0.0
     for channel in range(3):
-        arm = colour[channel] - background[y, x, channel]
-        contrast += arm * arm
-        towards += arm * (image[y, x, channel] - background[y, x, channel])
+        behind = light * background[y, x, channel]
+        contrast += (colour[channel] - behind) ** 2
+        towards += (colour[channel] - behind) * (image[y, x, channel] - behind)
     return towards / contrast, contrast
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, inline="always")
+def _light_beside(lits: np.ndarray, powers: np.ndarray, near_arm: np.ndarray, y: int, x: int) -> float:
+    """The light on the background next to the arm. Its own shadow would otherwise pull its edge outwards."""
+    lit = power = 1000.0  # about one dark pixel's worth of full light
+    for j in range(max(0, y - 2), min(len(lits), y + 3)):
+        for i in range(max(0, x - 2), min(lits.shape[1], x + 3)):
+            if not near_arm[j + 1, i + 1]:
+                lit, power = lit + lits[j, i], power + powers[j, i]
+    return lit / power
+
+
+@kernel(fastmath=True, error_model="numpy")
 def _coverage(
     image: np.ndarray,
     background: np.ndarray,
@@ -86,9 +99,11 @@ def _coverage(
     trust: np.ndarray,
 ) -> None:
     height, width = cover.shape
-    # For pixels that are neither the background nor a shadow on it: how far off they are, squared.
+    # For pixels that are neither the background nor a shadow on it: how far off they are, squared; negative
+    # for the main colour.
     change = np.zeros((height + 2, width + 2), np.float32)
     near_change, near_main = np.zeros((height + 2, width + 2), np.uint8), np.zeros((height + 2, width + 2), np.uint8)
+    lits, powers = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
     for y in range(height):
         for x in range(width):
             lit = power = seen = np.float32(1e-3)
@@ -96,14 +111,15 @@ def _coverage(
                 lit += image[y, x, channel] * background[y, x, channel]
                 power += background[y, x, channel] * background[y, x, channel]
                 seen += image[y, x, channel] * image[y, x, channel]
+            lits[y, x], powers[y, x] = lit, power
             if seen - 2 * lit + power < tolerance[y, x]:
                 continue
             light = min(1.1, max(darkest_shadow, float(lit / power)))
             off = seen - 2 * light * lit + light * light * power
-            main = trust[y, x] > 0.5 and _share(image, background, y, x, colour)[0] > MAIN_COLOUR_SHARE
+            main = trust[y, x] > 0.5 and _share(image, background, y, x, colour, 1.0)[0] > MAIN_COLOUR_SHARE
             # A grey tip may be only a little darker than a shadow, so little is allowed past the darkest one.
             if main or off > tolerance[y, x] * (0.2 if light == darkest_shadow else 1.0):
-                change[y + 1, x + 1] = off
+                change[y + 1, x + 1] = -off if main else off
                 for k in range(9):
                     near_change[y + k // 3, x + k % 3] = 1
                     near_main[y + k // 3, x + k % 3] |= main
@@ -111,15 +127,19 @@ def _coverage(
         for x in range(width):
             if not near_change[y + 1, x + 1]:
                 continue
-            share, contrast = _share(image, background, y, x, colour)
+            light = _light_beside(lits, powers, near_change, y, x)
+            share, contrast = _share(image, background, y, x, colour, light)
             # A tip or a cap has a colour of its own, so its edge is judged against the clearest pixel beside it.
-            # The blurred edge of the main colour is no such pixel.
-            clearest, row, column = 0.0, y, x
+            # The blurred edge of the main colour does not show that it has one.
+            clearest, row, column, has_own_colour = 0.0, y, x, False
             for k in range(9):
                 j, i = y + k // 3, x + k % 3
-                if change[j, i] > clearest and not near_main[j, i]:
+                has_own_colour |= change[j, i] > 0 and not near_main[j, i]
+                if change[j, i] > clearest:
                     clearest, row, column = change[j, i], j - 1, i - 1
-            if clearest and (change[y + 1, x + 1] or not near_main[y + 1, x + 1]):
-                share, contrast = _share(image, background, y, x, image[row, column])
+            if has_own_colour and (change[y + 1, x + 1] or not near_main[y + 1, x + 1]):
+                main_share = share if near_main[y + 1, x + 1] else 0.0
+                share, contrast = _share(image, background, y, x, image[row, column], light)
+                share = max(share, main_share)
             cover[y, x] = min(1.0, max(0.0, (share - DEAD_ZONE) / (1 - 2 * DEAD_ZONE)))
             trust[y, x] = contrast * contrast / (contrast * contrast + faint * faint)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from shapepilot.models.compiling import kernel
 from shapepilot.models.shape.discs import DISCS, respace
 
 PIECES = 24
@@ -59,7 +59,7 @@ class SelfModel:
         return _pose_jacobians(poses, self.build, self.mount)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _features(state: np.ndarray, hidden: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
     channels = len(state)
     out[0] = 1.0
@@ -74,13 +74,20 @@ def _features(state: np.ndarray, hidden: np.ndarray, pairs: np.ndarray, out: np.
         out[1 + channels + len(pairs) + unit] = math.tanh(total)
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _between_knots(values: np.ndarray, first: int, knots: int, along: float) -> float:
     knot = min(int(along * (knots - 1)), knots - 2)
     return values[first + knot] + (along * (knots - 1) - knot) * (values[first + knot + 1] - values[first + knot])
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy", inline="always")
+def _bent(ahead: float, across: float, towards: float, da: float, db: float) -> tuple[float, float, float]:
+    """One coordinate of a frame's three axes, after a small bend each way. Cayley's rotation needs no sines."""
+    shared = (ahead + (da * across + db * towards) / 2) / (1 + (da * da + db * db) / 4)
+    return 2 * shared - ahead, across - da * shared, towards - db * shared
+
+
+@kernel(fastmath=True, error_model="numpy")
 def _project(pose: np.ndarray, build: np.ndarray, mount: np.ndarray) -> tuple[np.ndarray, float]:
     hx, hy, centre_x, centre_y, length = mount[2], mount[3], mount[4], mount[5], mount[6]
     bends = pose.copy()
@@ -89,7 +96,8 @@ def _project(pose: np.ndarray, build: np.ndarray, mount: np.ndarray) -> tuple[np
         bends[TOWARDS + knot] += bends[TOWARDS + knot - 1]
     x, y, z = mount[0] - hy * build[OFFSET] - centre_x, mount[1] + hx * build[OFFSET] - centre_y, 0.0
     nearness = build[PERSPECTIVE] / length  # one over the camera's distance
-    points = np.empty((PIECES + 1, 3))
+    points, across, towards = np.empty((PIECES + 1, 3)), 0.0, 0.0
+    (tx, ty, tz), (ax, ay, az), (bx, by, bz) = (hx, hy, 0.0), (-hy, hx, 0.0), (0.0, 0.0, 1.0)
     for piece in range(PIECES + 1):
         along = piece / PIECES
         scale = 1 / max(0.2, 1 - nearness * z)
@@ -97,11 +105,13 @@ def _project(pose: np.ndarray, build: np.ndarray, mount: np.ndarray) -> tuple[np
         points[piece, 0], points[piece, 1] = centre_x + scale * x, centre_y + scale * y
         points[piece, 2] = scale * math.exp(min(log_radius, 4.0))
         along = min(1.0, along + 0.5 / PIECES)
-        across = _between_knots(bends, ACROSS, BEND_KNOTS, along)
-        towards = _between_knots(bends, TOWARDS, BEND_KNOTS, along)
-        angle = math.sqrt(across * across + towards * towards) + 1e-9
-        ahead, aside = math.cos(angle), math.sin(angle) / angle
-        tx, ty, tz = ahead * hx - aside * across * hy, ahead * hy + aside * across * hx, aside * towards
+        # A chamber bends the rod in the rod's own frame, so that frame is carried along it, without twist.
+        da = _between_knots(bends, ACROSS, BEND_KNOTS, along) - across
+        db = _between_knots(bends, TOWARDS, BEND_KNOTS, along) - towards
+        across, towards = across + da, towards + db
+        tx, ax, bx = _bent(tx, ax, bx, da, db)
+        ty, ay, by = _bent(ty, ay, by, da, db)
+        tz, az, bz = _bent(tz, az, bz, da, db)
         if piece < PIECES:
             step = length / PIECES * math.exp(min(_between_knots(pose, STRETCH, STRETCH_KNOTS, along), 3.0))
             x, y, z = x + step * tx, y + step * ty, z + step * tz
@@ -109,7 +119,7 @@ def _project(pose: np.ndarray, build: np.ndarray, mount: np.ndarray) -> tuple[np
     return respace(points, DISCS), (tz - tx * ray_x - ty * ray_y) / math.sqrt(1 + ray_x * ray_x + ray_y * ray_y)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _all_features(states: np.ndarray, hidden: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     features = np.empty((len(states), 1 + states.shape[1] + len(pairs) + len(hidden)))
     for row in range(len(states)):
@@ -117,7 +127,7 @@ def _all_features(states: np.ndarray, hidden: np.ndarray, pairs: np.ndarray) -> 
     return features
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _all_shapes(poses: np.ndarray, build: np.ndarray, mount: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shapes, facings = np.empty((len(poses), DISCS, 3)), np.empty(len(poses))
     for row in range(len(poses)):
@@ -127,13 +137,13 @@ def _all_shapes(poses: np.ndarray, build: np.ndarray, mount: np.ndarray) -> tupl
     return shapes, facings
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _slope(after: np.ndarray, before: np.ndarray, out: np.ndarray) -> None:
     for k in range(3 * DISCS):
         out[k] = (after[k // 3, k % 3] - before[k // 3, k % 3]) / _STEP
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _linearise(
     state: np.ndarray, hidden: np.ndarray, pairs: np.ndarray, weights: np.ndarray, build: np.ndarray, mount: np.ndarray
 ) -> tuple[np.ndarray, float, np.ndarray]:
@@ -155,7 +165,7 @@ def _linearise(
     return discs, facing, jacobian
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _pose_jacobians(poses: np.ndarray, build: np.ndarray, mount: np.ndarray) -> np.ndarray:
     jacobians = np.empty((len(poses), POSE + BUILD, 3 * DISCS))
     for row in range(len(poses)):

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag, cho_factor, cho_solve
 
 from shapepilot.models.shape import self_model as layout
 from shapepilot.models.shape.discs import DISCS
-from shapepilot.models.shape.dynamics import HIGHEST, LOWEST, MAX_DELAY_S, Dynamics
+from shapepilot.models.shape.dynamics import CREEP, HIGHEST, LOWEST, MAX_DELAY_S, Dynamics
 from shapepilot.models.shape.episodes import Footage
 from shapepilot.models.shape.scene import Scene
 from shapepilot.models.shape.self_model import BUILD, POSE, SelfModel
@@ -17,7 +17,8 @@ FEATURES = 72  # the solve grows with the cube of this
 MAX_PAIRED_CHANNELS = 10
 RADIUS_WEIGHT = 2.0  # radii move little, yet they alone tell towards from away
 # Penalties on the squared weights, against squared pixels summed over the frames.
-LINEAR_RIDGE, CURVED_RIDGE, CHANNEL_RIDGE = 30.0, 6000.0, 20000.0
+# An actuator is often far from linear by itself, but the rod's geometry already explains most of how they combine.
+LINEAR_RIDGE, SQUARE_RIDGE, OWN_UNIT_RIDGE, MIXED_RIDGE, CHANNEL_RIDGE = 30.0, 6e3, 2e4, 2e5, 2e4
 EVEN_CURVATURE, EVEN_STRETCH, EVEN_RADIUS = 20000.0, 5000.0, 2000.0
 _AXIS_WEIGHTS = np.tile([1.0, 1.0, RADIUS_WEIGHT], DISCS)
 _POSE_RIDGE = np.ones(POSE)
@@ -38,6 +39,7 @@ class Labels:
 class Fit:
     model: SelfModel
     dynamics: Dynamics
+    creep_known: bool = False  # from long holds, so that `improve` leaves it
 
     def error_px(self, footage: Footage, labels: Labels) -> float:
         """The median frame's mean distance from the predicted discs to the labelled ones, radii included."""
@@ -103,8 +105,11 @@ def _pack(fit: Fit) -> np.ndarray:
 
 
 def _bounds(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-    free, channels = np.full(fit.model.weights.size + BUILD, np.inf), len(fit.dynamics.parameters)
-    return np.r_[-free, np.tile(LOWEST, channels), 0.0], np.r_[free, np.tile(HIGHEST, channels), MAX_DELAY_S]
+    free, parameters = np.full(fit.model.weights.size + BUILD, np.inf), fit.dynamics.parameters
+    low, high = (np.tile(bound, (len(parameters), 1)) for bound in (LOWEST, HIGHEST))
+    if fit.creep_known:
+        low[:, CREEP] = high[:, CREEP] = parameters[:, CREEP]
+    return np.r_[-free, low.ravel(), 0.0], np.r_[free, high.ravel(), MAX_DELAY_S]
 
 
 def _unpack(like: Fit, vector: np.ndarray) -> Fit:
@@ -113,6 +118,7 @@ def _unpack(like: Fit, vector: np.ndarray) -> Fit:
     return Fit(
         replace(like.model, weights=weights.reshape(-1, POSE), build=build),
         Dynamics(parameters.reshape(like.dynamics.parameters.shape), float(delay[0])),
+        like.creep_known,
     )
 
 
@@ -125,8 +131,11 @@ def _hold_at_bounds(fit: Fit, normal: np.ndarray, gradient: np.ndarray) -> None:
 
 def _ridge(fit: Fit) -> np.ndarray:
     channels, each = fit.dynamics.parameters.shape
-    by_feature = np.full(len(fit.model.weights), CURVED_RIDGE)
-    by_feature[: 1 + channels] = LINEAR_RIDGE
+    by_feature = np.r_[
+        np.full(1 + channels, LINEAR_RIDGE),
+        np.where(np.equal(*fit.model.pairs.T), SQUARE_RIDGE, MIXED_RIDGE),
+        np.where(np.count_nonzero(fit.model.hidden[:, 1:], axis=1) == 1, OWN_UNIT_RIDGE, MIXED_RIDGE),
+    ]
     weights = np.kron(np.diag(by_feature), np.diag(_POSE_RIDGE)) + np.kron(np.eye(len(by_feature)), _evenness())
     taper = np.diff(np.eye(layout.RADIUS_KNOTS), axis=0)
     ridge = block_diag(

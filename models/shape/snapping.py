@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from shapepilot.models.compiling import kernel
 from shapepilot.models.shape.discs import DISCS, FAR, lengths_along, measure_outline, space_like
 
 BAND_PX = 2.0  # pixels this near the outline pull on it, so one step moves it about this far
@@ -44,7 +44,7 @@ class Sight:
         return Snap(moved, amounts, missing, self.area_px - explained, visible)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def solve_positive(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """Cholesky's method. For systems this small, calling LAPACK costs more than solving."""
     size = len(vector)
@@ -65,7 +65,7 @@ def solve_positive(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return result
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _snap(
     covers: np.ndarray,
     trusts: np.ndarray,
@@ -117,7 +117,7 @@ def _snap(
     return space_like(discs, lengths_along(start)), amounts, missing, explained, judged
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _advance(discs: np.ndarray, amounts: np.ndarray, modes: np.ndarray, blocks: np.ndarray, pulls: np.ndarray) -> None:
     """One step, in place, from each link's normal equations."""
     count = len(amounts)

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from shapepilot.models.compiling import kernel
 from shapepilot.models.shape.discs import DISCS
 
 POINT_WEIGHT = DISCS**0.5  # one point counts as much as a whole shape does
@@ -69,7 +69,7 @@ def tip_direction(discs: np.ndarray) -> np.ndarray:
     return tangent / (np.linalg.norm(tangent, axis=-1, keepdims=True) + 1e-9)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _offsets(shapes: np.ndarray, points: np.ndarray) -> np.ndarray:
     """From each point to the nearest place on each shape's centre line."""
     offsets = np.empty((len(shapes), len(points), 2))

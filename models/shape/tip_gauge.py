@@ -5,6 +5,7 @@ learned from the picture round the tip, by kernel regression, with the self-mode
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -13,8 +14,8 @@ from shapepilot.models.shape.snapping import Sight
 
 CENTRES, RIDGE = 400, 0.05
 REPEATABILITY = 0.5  # much of the measured error is the labels' own, or is the same for the target and the arm
-# In radii, from the arm's visible end.
-_ALONG, _ACROSS = (grid[..., None] for grid in np.meshgrid(np.linspace(-3.0, 0.4, 14), np.linspace(-1.2, 1.2, 7)))
+# In radii from the arm's visible end: along it, and imaginary across it.
+_PATCH = (np.linspace(-3.0, 0.4, 14) + 1j * np.linspace(-1.2, 1.2, 7)[:, None]).astype(np.complex64)
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,17 @@ class TipGauge:
     familiar: float  # the squared distance to the nearest centre that few tips exceed
     errors: np.ndarray  # of the facing and of its size, on tips that it was not fitted to; 1 if it tells nothing
 
+    @cached_property
+    def _centres_squared(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.centres, self.centres)
+
     def read(self, sight: Sight, discs: np.ndarray, cap: float, expected: float) -> tuple[float, float]:
         """The cosine between the tip's direction and the line to the camera, and that reading's error.
 
         Its size often shows better than its sign, which then stays as `expected`.
         """
         look = tip_look(sight, discs, cap)
-        squares = _squared_distances(look[None], self.centres)[0]
+        squares = self._centres_squared + look @ look - 2 * (self.centres @ look)
         strangeness = max(1.0, float(squares.min()) / self.familiar)
         facing, size = np.exp(-squares / self.width) @ self.weights
         errors = REPEATABILITY * self.errors * strangeness**2
@@ -44,12 +49,11 @@ class TipGauge:
 def tip_look(sight: Sight, discs: np.ndarray, cap: float) -> np.ndarray:
     """Coverage and shade round the tip, in its own frame and folded left on right."""
     assert sight.shade is not None
-    (x, y), radius = discs[-1, :2] - discs[-2, :2], discs[-3:, 2].mean()
-    ahead = np.array([x, y]) * radius / (np.hypot(x, y) + 1e-9)
-    points = (discs[-1, :2] + (_ALONG + cap) * ahead + _ACROSS * (-ahead[1], ahead[0])).astype(np.float32)
-    points = points[..., 0], points[..., 1]
-    cover, shade = (cv2.remap(each, *points, cv2.INTER_LINEAR) for each in (sight.evidence, sight.shade))
-    look = np.stack([cover, cover * cover * shade])
+    tip, link = complex(*discs[-1, :2]), complex(*(discs[-1, :2] - discs[-2, :2]))
+    ahead = link * sum(discs[-3:, 2].tolist()) / 3 / (abs(link) + 1e-9)
+    points = (tip + float(cap) * ahead + ahead * _PATCH).view(np.float32).reshape(*_PATCH.shape, 2)
+    cover, shade = (cv2.remap(each, points, None, cv2.INTER_LINEAR) for each in (sight.evidence, sight.shade))
+    look = np.array([cover, cover * cover * shade])
     return (look[:, :4] + look[:, :2:-1]).ravel() / 2
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from shapepilot.models.shape import ik
 from shapepilot.models.shape.arm_model import ArmModel
 from shapepilot.models.shape.discs import DISCS, smooth_modes
-from shapepilot.models.shape.locating import MODEL_ERROR, descend, valley_steps
+from shapepilot.models.shape.locating import MODEL_ERROR, slide_onto, valley_steps
 from shapepilot.models.shape.snapping import Sight, Snap
 
 SURPRISE = 0.03  # how far the state may be from its prediction, as a share of the range
@@ -101,7 +101,7 @@ class Tracker:
             offsets += [self._offset + step, self._likely_offset]
         self._tries += 1
         start = np.clip(self._state + offsets[self._tries % len(offsets)], *self._bounds)
-        state = descend(self._model, sight, start, self._bounds, 4).state
+        state = slide_onto(self._model, sight, start, self._bounds, 4).state
         discs, cap, jacobian, facing, _ = self._model.self_model.linearise(state)
         other = sight.snap(discs, cap, np.hstack([SURPRISE * jacobian, MODEL_ERROR]), 3)
         # A state that the commands make much likelier need only fit as well; any other, clearly better.

@@ -7,8 +7,8 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from numba import njit
 
+from shapepilot.models.compiling import kernel
 from shapepilot.models.shape.discs import DISCS
 from shapepilot.models.shape.terms import Smooth
 
@@ -65,7 +65,7 @@ class AvoidZones(Smooth):
         return WEIGHT * np.maximum(MARGIN_PX - self.clearances(discs), 0)
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _distance(distances: np.ndarray, x: float, y: float) -> float:
     x = min(max((x + _BORDER_PX) * _FINE, 0.0), distances.shape[1] - 1.001)
     y = min(max((y + _BORDER_PX) * _FINE, 0.0), distances.shape[0] - 1.001)
@@ -75,7 +75,7 @@ def _distance(distances: np.ndarray, x: float, y: float) -> float:
     return upper + (y - row) * (lower - upper)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _clearances(distances: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     clearances = np.empty((len(shapes), DISCS - 1))
     for row in range(len(shapes)):

@@ -22,12 +22,15 @@ class PlugInArm:
         lag_s=0.4,
         play=0.08,
         dead=None,
+        band_colour=None,
+        creep=0.0,
         seed=0,
     ):
         self.size, self.base, self.heading = tuple(size), np.array(base, float), np.radians(heading_deg)
         self.length, self.radius, self.colour, self.stretch = length, radius, colour, stretch
         self.noise, self.lag_s, self.play, self.dead = noise, lag_s, play, dead
-        self.pressure, self.held = np.zeros(channels), np.zeros(channels)
+        self.band_colour, self.creep = band_colour, creep
+        self.pressure, self.relaxed, self.held = np.zeros((3, channels))
         cv2.setRNGSeed(seed)
         ramp = np.linspace(0.85, 1.1, size[0])[None, :, None] * np.ones((size[1], 1, 1))
         self.wall = (ramp * wall).clip(0, 255).astype(np.uint8)
@@ -36,7 +39,9 @@ class PlugInArm:
 
     def step(self, command, dt):
         self.pressure += (command - self.pressure) * (1 - np.exp(-dt / self.lag_s))
-        self.held = np.clip(self.held, self.pressure - self.play, self.pressure + self.play)
+        self.relaxed += (self.pressure - self.relaxed) * (1 - np.exp(-dt / 4))
+        pushed = self.pressure + self.creep * (self.relaxed - self.pressure)
+        self.held = np.clip(self.held, pushed - self.play, pushed + self.play)
         if self.dead is not None:
             self.held[self.dead] = 0
 
@@ -52,5 +57,8 @@ class PlugInArm:
         image = self.wall.copy()
         points = np.rint(self.centre_line() * 16).astype(np.int32)
         cv2.polylines(image, [points], False, self.colour, 2 * self.radius, cv2.LINE_AA, 4)
+        if self.band_colour:
+            bands = [points[start : start + 4] for start in range(4, 56, 14)]
+            cv2.polylines(image, bands, False, self.band_colour, 2 * self.radius, cv2.LINE_AA, 4)
         noise = cv2.randn(np.empty(image.shape, np.int16), (0, 0, 0), (self.noise,) * 3) if self.noise else 0
         return cv2.add(image, noise, dtype=cv2.CV_8U) if self.noise else image

@@ -102,6 +102,12 @@ def test_babbling_is_stopped_when_the_air_fails_on_the_way(rig):
     assert 20 < stopped_at_s(rig, arm, Babble(rig.limits, BabblePlan(minutes=1))) < 35
 
 
+def test_a_long_hold_delays_that_by_no_more_than_its_length(rig):
+    arm = Stick(noise=3)
+    arm.air_until_s = 35
+    assert 35 < stopped_at_s(rig, arm, Babble(rig.limits, BabblePlan(minutes=2))) < 35 + 15 + 6
+
+
 def test_a_controller_that_winds_up_one_channel_with_the_air_off_is_stopped(rig):
     assert stopped_at_s(rig, Stick(strength=(0, 0, 0)), Steer(60, lambda t: [t / 4, 0, 0], shape_error_px=9)) < 7
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from shapepilot.controllers.shape import store
 from shapepilot.controllers.shape.methods import load_controller
 from shapepilot.controllers.shape.store import current_model, list_models, make_current, save_model
 from shapepilot.hardware.errors import RigError
@@ -65,6 +66,14 @@ def test_a_model_stays_valid_within_narrower_limits_and_keeps_to_them(rig, poses
 def test_a_damaged_model_is_refused_before_it_runs(rig, spoil):
     save_model(rig, "local-ik", "Good.", spoil(load_file(current_model(rig).path)))
     with pytest.raises(RigError, match="damaged"):
+        load_controller(rig)
+
+
+def test_a_development_builds_model_is_not_misread(rig, monkeypatch):
+    tensors = load_file(current_model(rig).path)
+    monkeypatch.setattr(store, "MODEL_FORMAT", 1)
+    save_model(rig, "local-ik", "Good.", tensors)
+    with pytest.raises(RigError, match="development build"):
         load_controller(rig)
 
 

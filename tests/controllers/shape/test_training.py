@@ -7,6 +7,7 @@ from shapepilot.controllers.babbling import Babble, BabblePlan
 from shapepilot.controllers.bench.stage import Stage
 from shapepilot.controllers.export.data import export_data
 from shapepilot.controllers.loop import run_loop
+from shapepilot.controllers.shape.footage import load_footage
 from shapepilot.controllers.shape.importing import import_table
 from shapepilot.controllers.shape.methods import load_controller
 from shapepilot.controllers.shape.store import current_model
@@ -19,7 +20,8 @@ from shapepilot.hardware.rig import create_rig, open_rig
 from shapepilot.models.errors import DataError
 from shapepilot.models.shape import encoder_training, learning, paper_training
 from shapepilot.models.shape.discs import centre_line_error, silhouette
-from shapepilot.models.shape.labelling import sight_of
+from shapepilot.models.shape.dynamics import CREEP
+from shapepilot.models.shape.labelling import learn_arm, sight_of
 from shapepilot.models.shape.verdict import encode
 
 AMPLE_MINUTES = 30
@@ -47,8 +49,9 @@ def babbled(folder, minutes=1.0, amplitude=1.0, channels=3, **options):
         {"channels": 1, "length": 110, "colour": [235, 235, 235], "wall": [30, 30, 30], "lag_s": 0.8, "radius": 10},
         {"channels": 4, "stretch": True, "noise": 0.0, "size": [200, 200], "base": [199, 60], "heading_deg": 160}
         | {"radius": 4, "length": 110, "colour": [20, 20, 20], "wall": [200, 200, 200]},
+        {"band_colour": [250, 240, 240]},
     ],
-    ids=["orange, upright", "pale, one channel", "thin, sideways, no noise"],
+    ids=["orange, upright", "pale, one channel", "thin, sideways, no noise", "banded"],
 )
 def test_another_packages_arm_is_learned_from_frames_and_commands_alone(tmp_path, arm):
     rig = babbled(tmp_path, **arm)
@@ -62,6 +65,13 @@ def test_another_packages_arm_is_learned_from_frames_and_commands_alone(tmp_path
             centre_line_error(stage.reach(controller, controller.read_target(pose.view), 3).lines[-1], pose.line)
         )
     assert np.mean(errors) < 0.2
+
+
+def test_creep_is_measured_in_the_long_holds(tmp_path):
+    footage = load_footage(babbled(tmp_path, 2.0, creep=0.15, play=0.0), None, 600)
+    *_, learned = learn_arm(footage, np.arange(len(footage.views)), np.random.default_rng(0))
+    assert learned.fit.creep_known
+    assert learned.fit.dynamics.parameters[:, CREEP] == pytest.approx(0.15, abs=0.02)
 
 
 def test_a_dead_channel_is_named(tmp_path):

@@ -74,6 +74,17 @@ def test_an_even_bend_in_the_self_model_is_an_arc(turn):
     np.testing.assert_allclose(discs, arc(turn), atol=0.1)
 
 
+def test_a_second_section_bends_in_the_frame_that_the_first_has_turned():
+    model = rod()
+    model.weights[1:] = 0
+    model.weights[0, layout.TOWARDS + 1 : layout.TOWARDS + 4] = np.pi / 6  # to face the camera
+    model.weights[0, layout.ACROSS + 4 : layout.TOWARDS] = np.pi / 6  # and from there to the side
+    tip = model.linearise(np.full(2, 0.5))
+    radius = LENGTH / np.pi
+    np.testing.assert_allclose(tip.discs[-1, :2], BASE + radius * np.array([-1, 1]), atol=0.2)
+    assert tip.facing == pytest.approx(0, abs=0.01)
+
+
 def test_a_tip_that_bends_towards_the_camera_grows_and_faces_it():
     near, far = (rod(0.5).linearise(np.array([0.5, state])) for state in (0.75, 0.25))
     assert near.discs[-1, 2] > 3 > far.discs[-1, 2]
