@@ -12,8 +12,7 @@ import numpy as np
 
 from shapepilot.controllers.driving import drive
 from shapepilot.controllers.loop import Decision, Observation, run_loop
-from shapepilot.controllers.shape.controller import Target
-from shapepilot.controllers.shape.local_ik import REACHABLE_PX
+from shapepilot.controllers.shape.controller import REACHABLE_PX, Target
 from shapepilot.controllers.shape.methods import load_controller
 from shapepilot.controllers.shape.reaching import check_seconds
 from shapepilot.controllers.teleop.files import read_programme, write_programme

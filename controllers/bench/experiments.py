@@ -10,6 +10,7 @@ import numpy as np
 from shapepilot.controllers.bench import disturbances
 from shapepilot.controllers.bench.scores import Score, score, summarise
 from shapepilot.controllers.bench.stage import Disturbance, Pose, Stage
+from shapepilot.controllers.jobs import Cancelled
 from shapepilot.controllers.shape.controller import Controller
 from shapepilot.controllers.shape.watching import HIDDEN
 from shapepilot.hardware.errors import RigError
@@ -51,6 +52,7 @@ class Results:
     period_s: float
     scores: dict[str, dict[str, list[Score]]] = field(default_factory=dict)  # by condition, then method
     figures: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)  # the same, and other experiments
+    cut_short: bool = False
 
     def add(self, experiment: str, method: str, figures: dict[str, float]) -> None:
         self.figures.setdefault(experiment, {})[method] = figures
@@ -59,9 +61,23 @@ class Results:
 def run_experiments(
     stage: Stage, controllers: list[Controller], size: Size, progress: Callable[[float, str], None]
 ) -> Results:
-    """Every method on the same targets. The first controller's template and reading of targets set the trials up."""
+    """Every method on the same targets. If it is cancelled, the experiments that were finished are kept."""
+    results = Results(controllers[0].pale_arm, stage.rig.period_s)
+    try:
+        _run_all(stage, controllers, size, progress, results)
+    except Cancelled:
+        if not results.figures:
+            raise
+        results.cut_short = True
+    return results
+
+
+def _run_all(
+    stage: Stage, controllers: list[Controller], size: Size, progress: Callable[[float, str], None], results: Results
+) -> None:
+    """The first controller's template and reading of targets set the trials up."""
     first, limits = controllers[0], stage.rig.limits
-    results, conditions = Results(first.pale_arm, stage.rig.period_s), list(_conditions(stage, first, size))
+    conditions = list(_conditions(stage, first, size))
     commands = np.random.default_rng(TARGET_SEED).uniform(
         limits.minimum, limits.maximum, (size.targets, len(limits.span))
     )
@@ -94,7 +110,6 @@ def run_experiments(
         results.add(f"holding for {size.hold_s:g} s", first.method, _hold(stage, first, poses[0], size))
     if first.method != "paper":
         results.add("all hidden", first.method, _hidden(stage, first, poses[0], size.seconds))
-    return results
 
 
 def _conditions(stage: Stage, controller: Controller, size: Size) -> Iterator[Condition]:

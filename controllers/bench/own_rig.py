@@ -37,6 +37,8 @@ def bench_rig(
         controllers = controllers[:1] if quick else controllers
         note = "A real arm, so every figure comes from the picture. Shifts, boxes and dimming are made in software."
     results = experiments.run_experiments(Stage(rig, plant, stop), controllers, size, progress or (lambda *_: None))
+    if results.cut_short:
+        note += " It was stopped early, so some experiments are missing."
     return write_report(
         out_folder, {rig.folder.resolve().name: results}, f"{note} Each trial: {size.seconds:g} s from rest."
     )

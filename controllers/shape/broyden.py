@@ -7,9 +7,10 @@ import numpy as np
 
 from shapepilot.controllers.loop import Decision, Observation
 from shapepilot.controllers.shape.controller import Steering, Target
-from shapepilot.controllers.shape.local_ik import LocalIk, gap_px
+from shapepilot.controllers.shape.local_ik import LocalIk
 from shapepilot.controllers.shape.watching import HIDDEN, Watcher
 from shapepilot.models.shape import ik
+from shapepilot.models.shape.discs import gap_px
 
 GAIN_PER_S = 1.2
 DAMPING = 100.0  # squared pixels, for a change of the whole range

@@ -12,11 +12,13 @@ from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.images import flatten
 from shapepilot.hardware.rig import Rig
 from shapepilot.hardware.view import resize, to_view
+from shapepilot.models.shape.discs import DISCS, gap_px
 from shapepilot.models.shape.ik import Term
 from shapepilot.models.shape.roadmap import KeepOut
 from shapepilot.models.shape.scene import Scene
 
 PROPORTION_TOLERANCE = 0.025
+REACHABLE_PX = 1.5  # mean distance from a target to the nearest shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,12 @@ class Target:
     keep_out: KeepOut | None = None  # put here by `Reach`, whose zones bind every target
     moving: bool = False  # it carries on from the last target, so the arm may lead it
     depth: str = ""  # "towards" or "away", where the other would fit too
+
+    def miss_px(self, discs: np.ndarray) -> float:
+        """The mean distance from a whole shape; for other targets, the distance from the term that is met worst."""
+        if self.discs is not None:
+            return gap_px(discs, self.discs)
+        return max((float(np.linalg.norm(term.residuals(discs))) for term in self.terms), default=0.0) / DISCS**0.5
 
 
 class Steering(Protocol):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapepilot.controllers.shape.controller import Target
 from shapepilot.models.shape import ik
 from shapepilot.models.shape.arm_model import ArmModel
 from shapepilot.models.shape.roadmap import ROOMY_PX, TIGHT_PX, KeepOut, farthest_px
@@ -17,10 +18,12 @@ DOUBT = 0.3  # a predicted motion may be wrong by this share of its length
 # counts as motion too, at this much for a whole range.
 UNSEEN_PX = 50.0
 VENTING_PX = 8.0  # the room that is enough for a fall of any length
+GRAZE_PX = 1.0  # a predicted overlap this small is no news: a flat tip is taken as round
 CREEP_PX = 2.0  # the motion that one command may ask for when there is no room to spare
 STRIDE_PX = 22.0  # and the most that it ever may
 ASTRAY = 0.06  # how far a saturated channel may fall behind the others, as a share of its range
 PATIENCE_S = 1.5  # without progress, before a new route is planned
+MAX_SETBACKS = 3  # new routes to one target, before the arm gives up
 REPLAN_S = 0.5  # the least time between two routes to a moving target
 ALARM_PX = 0.6  # with less room than this the model has been proved wrong, and the arm goes back the way it came
 CRUMB = 0.02  # of a channel's range, between the states that it remembers for that
@@ -46,12 +49,16 @@ class Detour:
     def __init__(self, model: ArmModel, limits: tuple[np.ndarray, np.ndarray], keep_out: KeepOut) -> None:
         self.keep_out, self._model, self._limits = keep_out, model, limits
         self.vias: list[np.ndarray] = []
-        self.setbacks = 0  # how often the arm has stuck on its way to this target
-        self.diverted = False  # the route ends elsewhere than was asked
+        self._setbacks = 0  # how often the arm has stuck on its way to this target
+        self._diverted = False  # the route ends elsewhere than was asked
         self._planned_s = self._progressed_s = -np.inf
         self._nearest_px = np.inf
         self._trail: deque[np.ndarray] = deque(maxlen=200)  # of the actuators' states, where there was room
         self._retreating = self._retreated = False
+
+    @property
+    def given_up(self) -> bool:
+        return self._setbacks > MAX_SETBACKS
 
     def retreat(self, belief: Belief, lead_s: float) -> np.ndarray | None:
         """A command back along the trail, if the arm has come too near. It does not rest on the model's slopes."""
@@ -69,29 +76,28 @@ class Detour:
             return None
         return self._command_for(belief, trail[-1] + belief.offset, lead_s)
 
-    def plan(self, belief: Belief, goal: np.ndarray, terms: Sequence[ik.Term]) -> np.ndarray:
-        """Lay a route, and return where it ends."""
-        *self.vias, end = self.keep_out.route(belief.state, goal, terms)
-        self._planned_s = self._progressed_s = belief.time_s
-        self._nearest_px, self.diverted = np.inf, not np.array_equal(end, goal)
-        return end
+    def set_out(self, belief: Belief, target: Target, last_end: np.ndarray | None) -> np.ndarray:
+        """Lay a route, and return where it ends. With `last_end`, the last target's route is kept if it serves."""
+        assert target.state is not None
+        self._setbacks = 0
+        if last_end is not None:
+            if self.keep_out.is_open(self.vias[-1] if self.vias else belief.state, target.state, TIGHT_PX):
+                self._nearest_px, self._diverted = self._nearest_px if self.vias else np.inf, False
+                return target.state
+            if belief.time_s - self._planned_s < REPLAN_S:
+                return last_end
+        return self._plan(belief, target.state, target.terms)
 
-    def follow(self, belief: Belief, old: np.ndarray, new: np.ndarray, terms: Sequence[ik.Term]) -> np.ndarray:
-        """The goal has moved a little: keep the route if it still serves. Returns where it ends."""
-        if self.keep_out.is_open(self.vias[-1] if self.vias else belief.state, new, TIGHT_PX):
-            self._nearest_px, self.diverted = self._nearest_px if self.vias else np.inf, False
-            return new
-        return old if belief.time_s - self._planned_s < REPLAN_S else self.plan(belief, new, terms)
+    def try_again(self, belief: Belief, goal: np.ndarray, target: Target, hopeless: bool) -> np.ndarray | None:
+        """If the arm has stuck: where a new route ends, which is here once it has given up."""
+        if target.state is None or not self._is_stuck(belief, goal):
+            return None
+        self._setbacks += MAX_SETBACKS + 1 if hopeless else 1
+        return self._plan(belief, belief.state if self.given_up else target.state, target.terms)
 
-    def is_stuck(self, belief: Belief, goal: np.ndarray) -> bool:
-        gap_px = self._gap_px(belief.state, self.vias[0] if self.vias else goal)
-        if gap_px < self._nearest_px - 0.5 or (not self.vias and gap_px < 2 * MARGIN_PX):
-            self._nearest_px, self._progressed_s = gap_px, belief.time_s
-        retreated, self._retreated = self._retreated, False
-        return retreated or belief.time_s - self._progressed_s > PATIENCE_S
-
-    def is_pressing(self, discs: np.ndarray) -> bool:
-        return bool(self.keep_out.zones.clearance(discs) < MARGIN_PX + 0.5)
+    def hinders(self, ending: np.ndarray) -> bool:
+        """Whether the zones have a say in where the arm will end, which is at the discs `ending`."""
+        return self._diverted or self.given_up or bool(self.keep_out.zones.clearance(ending) < MARGIN_PX + 0.5)
 
     def command(
         self, belief: Belief, goal: np.ndarray, bounds: tuple[np.ndarray, np.ndarray], lead_s: float, pace: float
@@ -119,12 +125,26 @@ class Detour:
         return self._command_for(belief, now + back / max(1, self._gap_px(now, now + back) / CREEP_PX), lead_s)
 
     def may_vent(self, belief: Belief, rest: np.ndarray, surely: bool) -> bool:
-        """Whether the arm would fall back to rest clear of the zones: `surely`, or just as predicted."""
+        """Whether the arm would fall back to rest clear of the zones: `surely`, or as far as the model can tell."""
         states = self._future(belief, rest, self._model.dynamics.slowest_s / 12, 48)
         states = np.vstack([belief.state, states])
         shapes = self._discs(belief, states)
         room, moved = self.keep_out.zones.clearances(shapes), _motion_px(shapes - shapes[0], states - states[0])
-        return bool((room >= surely * np.minimum(LEAST_PX + DOUBT * moved, VENTING_PX)).all())
+        needed = np.minimum(LEAST_PX + DOUBT * moved, VENTING_PX) if surely else -GRAZE_PX
+        return bool((room >= needed).all())
+
+    def _plan(self, belief: Belief, goal: np.ndarray, terms: Sequence[ik.Term]) -> np.ndarray:
+        *self.vias, end = self.keep_out.route(belief.state, goal, terms)
+        self._planned_s = self._progressed_s = belief.time_s
+        self._nearest_px, self._diverted = np.inf, not np.array_equal(end, goal)
+        return end
+
+    def _is_stuck(self, belief: Belief, goal: np.ndarray) -> bool:
+        gap_px = self._gap_px(belief.state, self.vias[0] if self.vias else goal)
+        if gap_px < self._nearest_px - 0.5 or (not self.vias and gap_px < 2 * MARGIN_PX):
+            self._nearest_px, self._progressed_s = gap_px, belief.time_s
+        retreated, self._retreated = self._retreated, False
+        return retreated or belief.time_s - self._progressed_s > PATIENCE_S
 
     def _pass_vias(self, now: np.ndarray, goal: np.ndarray, bounds: tuple[np.ndarray, np.ndarray]) -> None:
         while self.vias:

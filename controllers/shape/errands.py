@@ -10,7 +10,7 @@ from shapepilot.controllers.driving import drive
 from shapepilot.controllers.loop import run_loop
 from shapepilot.controllers.shape.controller import Controller, Target
 from shapepilot.controllers.shape.methods import load_controller
-from shapepilot.controllers.shape.reaching import STOPPED_SHORT, check_seconds
+from shapepilot.controllers.shape.reaching import STALLED, STOPPED_SHORT, check_seconds
 from shapepilot.controllers.teleop.files import is_programme, read_programme
 from shapepilot.controllers.teleop.playing import Leg, Player, legs_of, repeated
 from shapepilot.controllers.teleop.resolving import RESTS_IN_A_ZONE, Resolver
@@ -35,7 +35,7 @@ class Outcome:
     def of(cls, name: str, target: Target, first: Tick, last: Tick) -> "Outcome":
         start, end = first.measures["otsu_error"], last.measures["otsu_error"]
         gap = last.measures.get("shape_error_px")
-        reachable = target.reachable and last.status != STOPPED_SHORT
+        reachable = target.reachable and last.status not in (STOPPED_SHORT, STALLED)
         return cls(name, reachable, start, end, gap, last.command.tolist(), last.status)
 
     def as_dict(self) -> dict[str, Any]:

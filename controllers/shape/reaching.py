@@ -9,7 +9,8 @@ import numpy as np
 
 from shapepilot.controllers.loop import Decision, Observation
 from shapepilot.controllers.shape.controller import Controller, Target
-from shapepilot.controllers.shape.local_ik import LocalIk, LocalSteering
+from shapepilot.controllers.shape.local_ik import LocalIk
+from shapepilot.controllers.shape.steering import LocalSteering
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.rig import Rig
 from shapepilot.models.shape import ik
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 OUT_OF_REACH = "That shape is out of reach, so the arm takes the nearest one that it can."
 STOPPED_SHORT = "No way to that target keeps clear of the keep-out zones, so the arm stops short."
+STALLED = "The arm has stopped short of the target: check that nothing holds it back and that no channel is weak."
 IN_A_ZONE = "The arm is inside a keep-out zone, and is leaving it if it can."
 GOING_HOME = "Going round the keep-out zones to rest."
 NO_WAY_HOME = "No way to rest was found that keeps clear of the keep-out zones, so the arm was vented all the same."
@@ -101,7 +103,9 @@ class Reach:
             return GOING_HOME
         if self.local and self.local.blocked:
             return STOPPED_SHORT
-        return "" if target.reachable else OUT_OF_REACH
+        if not target.reachable:
+            return OUT_OF_REACH
+        return STALLED if self.local and self.local.stalled else ""
 
     def _within_zones(self, target: Target) -> Target:
         keep_out = self.keep_out
@@ -114,16 +118,17 @@ class Reach:
         return self._fenced[1]
 
     def _way_home(self, time_s: float) -> Target | None:
-        """The resting shape as a target, or None when it is time to vent."""
+        """The shape to vent from, as a target, or None when it is time to vent."""
         controller, local, keep_out = self._controller, self.local, self.keep_out
         if not (keep_out and local and isinstance(controller, LocalIk)):
             return None
         if local.may_vent(keep_out):
             return None
         if self._home is None:
-            discs = controller.model.self_model.shapes(self._rest[None])[0][0]
+            state = keep_out.doorstep(self._rest)
+            discs = controller.model.self_model.shapes(state[None])[0][0]
             picture = controller.painted(silhouette(discs, controller.template.shape))
-            self._home = Target(picture, [ik.MatchDiscs(discs, ik.LINE_AND_WIDTH)], discs, self._rest, discs), time_s
+            self._home = Target(picture, [ik.MatchDiscs(discs, ik.LINE_AND_WIDTH)], discs, state, discs), time_s
             self._near_home_s = time_s
             return self._home[0]
         # The last of the way is mostly a loss of pressure, which shows little and is slow.

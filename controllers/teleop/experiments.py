@@ -9,7 +9,7 @@ import numpy as np
 
 from shapepilot.controllers.loop import Decision, Observation, run_loop
 from shapepilot.controllers.shape.methods import load_controller
-from shapepilot.controllers.shape.reaching import STOPPED_SHORT, Reach
+from shapepilot.controllers.shape.reaching import OUT_OF_REACH, STALLED, STOPPED_SHORT, Reach
 from shapepilot.controllers.teleop import scenes
 from shapepilot.controllers.teleop.goals import Goal
 from shapepilot.controllers.teleop.jogging import heading_deg
@@ -30,9 +30,7 @@ Script = Callable[[Reach, Filmed], Iterator[None]]
 class Passage:
     """One keep-out scene."""
 
-    refused: (
-        bool  # because the resting arm is thought too near the zone; it is run all the same, but not counted reached
-    )
+    refused: bool  # as too near the resting arm; it is run all the same, but not counted reached
     error_px: float
     seconds: float
     depth_px: float  # the deepest that the true arm went into the zone; negative if it stayed clear
@@ -150,7 +148,7 @@ class Experiments:
         statuses: list[str] = []
         arm, slowest_s = self.run(script, trial, statuses)
         arm.step(self.rig.limits.rest, 2.0)
-        said_so = statuses[int(found.pop("ticks")) - 1] == STOPPED_SHORT
+        said_so = statuses[int(found.pop("ticks")) - 1] in (STOPPED_SHORT, STALLED, OUT_OF_REACH)
         homeward = scenes.depth_px(arm.swept, scene.zone)
         return Passage(
             not self.resolver.rests_clear(keep_out),

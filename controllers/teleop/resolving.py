@@ -7,8 +7,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from shapepilot.controllers.shape.controller import Controller, Target
-from shapepilot.controllers.shape.local_ik import REACHABLE_PX, LocalIk, miss_px
+from shapepilot.controllers.shape.controller import REACHABLE_PX, Controller, Target
+from shapepilot.controllers.shape.local_ik import CENTRING, LocalIk
 from shapepilot.controllers.teleop.goals import Depth, Goal, Zone
 from shapepilot.hardware.errors import RigError
 from shapepilot.models.shape import ik
@@ -25,7 +25,6 @@ STEPS = 7
 AS_GOOD_PX = 0.7  # a shape that misses by this much more than the best still fits
 SAME_PX = 0.1
 SIDEWAYS = 0.15  # a tip that faces the camera less than this is neither towards nor away
-CENTRING = 2.0  # of equal solutions, the one with room to correct is best
 END_ON, END_ON_COST = 0.85, 2.0  # a tip that faces the camera more than this is hard to place in the picture
 PART_POINTS = 8
 RESTS_IN_A_ZONE = "The arm at rest lies in a keep-out zone: move or shrink that zone."
@@ -90,7 +89,7 @@ class Resolver:
         sides = {"towards": fits & (facings > SIDEWAYS), "away": fits & (facings < -SIDEWAYS)}
         best = int(np.argmin(np.where(sides[depth] if depth and sides[depth].any() else fits, costs, np.inf)))
         either = all(side.any() for side in sides.values())
-        reachable = miss_px(asked, shapes[best]) <= REACHABLE_PX
+        reachable = asked.miss_px(shapes[best]) <= REACHABLE_PX
         return replace(
             asked,
             state=states[best],

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from shapepilot.controllers.shape.methods import load_controller
-from shapepilot.controllers.shape.reaching import IN_A_ZONE, NO_WAY_HOME
+from shapepilot.controllers.shape.reaching import IN_A_ZONE, NO_WAY_HOME, STALLED
 from shapepilot.controllers.teleop import scenes
+from shapepilot.controllers.teleop.experiments import Experiments
 from shapepilot.controllers.teleop.goals import Goal, Pin, Zone
 from shapepilot.controllers.teleop.jogging import Jog, heading_deg, jogged
 from shapepilot.controllers.teleop.resolving import Resolver
@@ -36,8 +37,8 @@ def test_feed_forward_keeps_up_with_a_sweeping_target(trials):
 
 
 def test_tips_end_near_their_place_and_direction(trials):
-    assert np.mean([trials.tip(trial, directed=False)[0] for trial in range(6)]) < 0.7
-    assert np.all(np.mean([trials.tip(trial, directed=True) for trial in range(6)], axis=0) < (0.8, 5))
+    assert np.mean([trials.tip(trial, directed=False)[0] for trial in range(6)]) < 0.5
+    assert np.all(np.mean([trials.tip(trial, directed=True) for trial in range(6)], axis=0) < (0.5, 5))
 
 
 def test_part_of_the_body_lies_along_a_stroke(trials):
@@ -97,9 +98,8 @@ def test_a_held_key_does_not_wind_up_past_the_arms_reach(trials):
 
 
 def test_the_arm_goes_round_zones_there_and_home(trials):
-    """One scene in twenty may be missed, and the scenes change with the model. None may be entered."""
     passages = [trials.passage(trials.scene(trial, way_round=True), trial) for trial in (0, 2, 3, 4)]
-    assert sum(each.error_px < 1.0 and not each.said_so for each in passages) >= 3
+    assert all(each.error_px < 1.0 and not each.said_so for each in passages)
     assert max(max(each.depth_px, each.homeward_depth_px) for each in passages) < 1.0
 
 
@@ -144,6 +144,27 @@ def test_a_zone_painted_on_the_arm_is_left_and_one_on_its_resting_place_is_repor
     assert IN_A_ZONE in statuses
     assert depths[0] < 0
     assert NO_WAY_HOME in caplog.text
+
+
+def test_the_arm_comes_home_past_a_zone_just_below_its_resting_tip(trials, caplog):
+    zone = Zone(points=[(60, 94.5), (60, 94.5)], radius=2)
+    passage = trials.passage(scenes.Scene(None, scenes.posed_line(trials.rig, CURL), zone, True), 0)
+    assert passage.homeward_depth_px < -1
+    assert NO_WAY_HOME not in caplog.text
+
+
+def test_an_arm_that_cannot_get_there_says_so(trials):
+    weak = Experiments(trials.rig, 0, strength=[0.3, 1, 1, 0.3, 1, 1])
+    line, told = scenes.posed_line(trials.rig, CURL), {weak: [], trials: []}
+
+    def script(reach, arm):
+        reach.aim(trials.resolver.target(Goal(line=line)))
+        yield from trials.wait(7)
+
+    for each, statuses in told.items():
+        each.run(script, 0, statuses)
+    assert told[weak][-1] == STALLED
+    assert STALLED not in told[trials]
 
 
 def test_another_method_says_what_it_cannot_take(trials):
