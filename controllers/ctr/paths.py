@@ -25,6 +25,7 @@ _FEWEST_KEYS, _MOST_KEYS = 16, 400
 # Each stiffness is the pull, in mm² for a JOINT_STEP, of a step of the trajectory's usual size.
 _KEY_PULLS = np.geomspace(1.0, 0.01, 12)
 _PULLS = np.geomspace(0.03, 0.001, 6)
+_FIRM_PULLS = np.geomspace(1.0, 0.001, 12)
 _POLISHES = np.geomspace(1e-3, 1e-6, 10)
 _POLISHED_MM = 0.002
 
@@ -121,6 +122,8 @@ def _attempts(
     eased = smoothed(routed, keys, _KEY_PULLS, _POLISHES[:0]) if redundant else routed
     joints = smoothed(CubicSpline(keys, eased)(rows) if len(keys) > 1 else eased, rows, _PULLS, _POLISHES)
     yield joints
+    if redundant and not guards.may_snap:  # a stiffer pull often spreads a jolt out, for less than a new route
+        yield smoothed(joints, rows, _FIRM_PULLS, _POLISHES)
     if not redundant and len(rows) > 2:
         yield retraced(mechanics, waypoints, joints)
         yield retraced(mechanics, waypoints[::-1], joints[::-1])[::-1]

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from shapepilot.models.ctr.clearance import Clearance
-from shapepilot.models.ctr.kinematics import Kinematics, Probe
+from shapepilot.models.ctr.kinematics import Probe
+from shapepilot.models.ctr.mechanics import Mechanics
 from shapepilot.models.ctr.obstacles import gaps
 
 PROBE_POINTS = 25  # along the backbone; a spline through them is within a few hundredths of a mm
@@ -38,16 +39,16 @@ class KeepClear:
 class KeepStable:
     """How far the margin to snapping is below a safe one."""
 
-    def __init__(self, kinematics: Kinematics, weight: float = 1.0) -> None:
-        self._kinematics, self._weight = kinematics, weight * _SNAP_WEIGHT_MM
+    def __init__(self, mechanics: Mechanics, weight: float = 1.0) -> None:
+        self._mechanics, self._weight = mechanics, weight * _SNAP_WEIGHT_MM
 
     def residuals(self, probe: Probe, rows: np.ndarray) -> np.ndarray:
         short = np.zeros((*probe.joints.shape[:2], 1))
-        low = self._kinematics.solve(probe.joints[:, 0], probe.windup).snap_margin < SAFE_SNAP_MARGIN
+        low = probe.snap_margin < SAFE_SNAP_MARGIN
         if low.any():
             around = probe.joints[low]
             windup = probe.windup[low].repeat(around.shape[1], axis=0)
-            margins = self._kinematics.solve(around.reshape(len(windup), -1), windup).snap_margin
+            margins = self._mechanics.snap_margins(around.reshape(len(windup), -1), windup)
             short[low] = self._weight * (SAFE_SNAP_MARGIN - margins.reshape(len(around), -1, 1))
         return short
 

@@ -14,6 +14,8 @@ _LONGEST_STEP = 0.25  # in the unit box
 _HELD = 1e12
 _CENTRING = 4.0  # a light pull to the middle of each range, or the least motion would ride on the limits
 _HURRY = (0.3, 6.0)  # fast steps are pulled on harder, within these factors, which evens out the speed
+# Whichever of turning and sliding a path needs less of is pulled on harder, or it would take on the other's work.
+_THRIFT_POWER, _THRIFT = 0.6, (0.5, 2.0)
 # The turn that weighs as much as a JOINT_STEP's slide grows with the range, so that both kinds share the work.
 _TURN_SHARE, _TURN_STEPS = 0.05, np.radians((6.0, 15.0))
 _BENDING_SHARE = 0.04  # of the path's length: over less than this, acceleration counts for more than speed
@@ -24,7 +26,7 @@ class Smoother:
     """Moves `joints` within the limits. `spans` is how many waypoints each step stands for.
 
     Roughness is the squared speed times `tension`, plus the squared acceleration. Where two solutions cross, speed
-    alone would favour bouncing from one to the other.
+    alone would favour bouncing from one to the other. Turns and slides are evened out separately, as their motors are.
 
     Free rotations are never wrapped, so the rows stay continuous through any number of turns.
     """
@@ -45,14 +47,14 @@ class Smoother:
         turns = np.where(limits.free, (joints - limits.middle) / np.pi, limits.to_unit(joints))
         self._unit = np.clip(turns, -self._bound, self._bound)
         self._windup = kinematics.solve(self.joints).windup
-        self._spans, self._tension, self._hurry = spans, tension, np.ones(len(spans))
+        self._spans, self._tension, self._hurry = spans, tension, np.ones((2, len(spans)))
         self._speed, self._bending = _derivatives(spans)
-        self._roughness = self._bending
+        self._roughness = [self._bending] * 2
         turn = np.clip((limits.upper - limits.lower)[::2].mean() * _TURN_SHARE, *_TURN_STEPS)
         scaled = limits.scale / np.tile((turn, JOINT_STEP[1]), limits.tubes)
-        self._metric = scaled @ scaled.T
+        self._metrics = [scaled[:, kind::2] @ scaled[:, kind::2].T for kind in range(2)]  # turns, then slides
         shares = (np.append(spans, 0) + np.append(0, spans)) / 2 / max(spans.sum(), 1) ** 2
-        self._centring = _CENTRING * tension * np.outer(shares, self._metric.diagonal() * ~limits.free)
+        self._centring = _CENTRING * tension * np.outer(shares, (scaled**2).sum(axis=1) * ~limits.free)
 
     @property
     def joints(self) -> np.ndarray:
@@ -62,12 +64,16 @@ class Smoother:
         """One step that trades the terms against `stiffness` times the roughness."""
         squares, slopes, _ = self._linearised()
         speeds = self._speed @ self._unit
-        squared = ((speeds @ self._metric) * speeds).sum(axis=1) + 1e-12
-        self._hurry += (np.clip(squared * len(squared) / squared.sum(), *_HURRY) - self._hurry) / 2
+        squared = np.array([((speeds @ metric) * speeds).sum(axis=1) for metric in self._metrics])
+        pace = squared.sum(axis=1, keepdims=True) / max(len(speeds), 1) + 1e-12
+        thrift = np.clip((np.sqrt(pace.prod()) / pace) ** _THRIFT_POWER, *_THRIFT)
+        self._hurry += (thrift * np.clip(squared / pace, *_HURRY) - self._hurry) / 2
         springs = self._tension * self._hurry * self._spans
-        self._roughness = self._bending + self._speed.T @ self._speed.multiply(springs[:, None])
-        squares += stiffness * self._centring[..., None] * np.eye(len(self._metric))
-        pulls = (self._roughness @ self._unit) @ self._metric + self._centring * self._unit
+        self._roughness = [self._bending + self._speed.T @ self._speed.multiply(each[:, None]) for each in springs]
+        squares += stiffness * self._centring[..., None] * np.eye(self._unit.shape[1])
+        pulls = self._centring * self._unit
+        for roughness, metric in zip(self._roughness, self._metrics, strict=True):
+            pulls += (roughness @ self._unit) @ metric
         self._step(squares, slopes + stiffness * pulls, stiffness)
 
     def polish(self, stiffness: float, enough: float) -> bool:
@@ -96,8 +102,9 @@ class Smoother:
         """Solve the banded system, holding each joint that would cross a limit on it (active set)."""
         rows, size = slopes.shape
         blocks = np.zeros((rows, 4, size, size))
-        for offset in range(min(3, rows)):
-            blocks[: rows - offset, offset] = stiffness * self._roughness.diagonal(offset)[:, None, None] * self._metric
+        for roughness, metric in zip(self._roughness, self._metrics, strict=True):
+            for offset in range(min(3, rows)):
+                blocks[: rows - offset, offset] += stiffness * roughness.diagonal(offset)[:, None, None] * metric
         blocks[:, 0] += squares
         below, across = np.arange(3 * size)[:, None], np.arange(size)
         bands = blocks.reshape(rows, -1, size)[:, below + across, across].swapaxes(0, 1).reshape(3 * size, -1)

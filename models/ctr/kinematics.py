@@ -41,6 +41,7 @@ class Probe:
     frames: np.ndarray  # (rows, 1 + joints, tubes, 4, 4)
     backbone: np.ndarray  # (rows, 1 + joints, points, 3)
     windup: np.ndarray  # (rows, tubes)
+    snap_margin: np.ndarray  # (rows,)
     nudges: np.ndarray  # (joints,)
 
 

@@ -39,7 +39,7 @@ class LearnedKinematics:
     def probe(self, joints: np.ndarray, windup: np.ndarray | None = None, points: int = 0) -> Probe:
         around = nudged(joints, self._nudges)
         backbone, windup = np.empty((*around.shape[:2], 0, 3)), np.zeros((len(joints), self.limits.tubes))
-        return Probe(around, self.frames(around), backbone, windup, self._nudges)
+        return Probe(around, self.frames(around), backbone, windup, np.full(len(joints), np.nan), self._nudges)
 
 
 @compiled

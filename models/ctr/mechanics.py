@@ -62,12 +62,16 @@ class Mechanics:
     def frames(self, joints: np.ndarray, windup: np.ndarray | None = None) -> np.ndarray:
         return self._placed(joints, self._solve(joints, windup, 0)[0][:, 0])[0]
 
+    def snap_margins(self, joints: np.ndarray, windup: np.ndarray) -> np.ndarray:
+        """On the branch of `windup`, without the costly look for other equilibria."""
+        return self._solve(joints, windup, 0)[2]
+
     def probe(self, joints: np.ndarray, windup: np.ndarray | None = None, points: int = 0) -> Probe:
-        out, windup, _, _ = self._solve(joints, windup, points, layers=1 + joints.shape[1])
+        out, windup, margin, _ = self._solve(joints, windup, points, layers=1 + joints.shape[1])
         out[:, 1:] *= _NUDGE
         out[:, 1:] += out[:, :1]
         around = nudged(joints, self._nudges)
-        return Probe(around, *self._placed(around, out), windup, self._nudges)
+        return Probe(around, *self._placed(around, out), windup, margin, self._nudges)
 
     def jacobian(self, joints: np.ndarray, windup: np.ndarray | None = None) -> np.ndarray:
         """(rows, tubes, 6, joints): each end frame's velocity (mm) and angular velocity (rad), along the fixed axes."""
