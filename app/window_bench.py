@@ -12,12 +12,11 @@ import numpy as np
 from PySide6.QtCore import QPoint, Qt, QTimer
 
 from shapepilot.app.stand_in import StandIn
-from shapepilot.app.window.rail import PAGES
+from shapepilot.app.window.pages import CONTROL, PAGES, PLANNER, SET_UP
 from shapepilot.controllers.shape.store import current_model, make_current
 
 BEAT_MS = 5
 RUNS = 1000
-PLANNER = "CTR planner"
 Figures = dict[str, float | str]
 
 
@@ -101,7 +100,7 @@ class Tour:
         self._operator.linger(self._seconds)
 
     def _draw(self) -> Iterator[None]:
-        control = self._open("Control")
+        control = self._open(CONTROL)
         control.camera.live.click()
         yield
         canvas, turns = control.camera.view, np.random.default_rng(0).uniform(-1.5, 1.5, (round(self._seconds) + 1, 2))
@@ -112,16 +111,16 @@ class Tour:
 
     def _open_pages(self) -> Iterator[None]:
         yield
-        for name in sorted(PAGES, key=lambda name: name == "Set-up"):  # last, since it ends the run
+        for name in sorted(PAGES, key=lambda name: name == SET_UP):  # last, since it ends the run
             page = self._open(name)
             self._operator.wait(lambda page=page: getattr(page, "desk", True))  # type: ignore[misc]
             self._operator.linger(0.5)
 
     def _switch_theme(self) -> Iterator[None]:
-        self._open("Control")
+        self._open(CONTROL)
         self._reach()
         yield
-        for name in ("Control", "Control", PLANNER, PLANNER):
+        for name in (CONTROL, CONTROL, PLANNER, PLANNER):
             self._open(name)
             self._operator.linger(0.2)
             self._operator.click(self._window.status.theme)
@@ -159,7 +158,7 @@ class Tour:
         self._operator.wait(lambda: not page.exporting)
 
     def _browse(self) -> Iterator[None]:
-        self._open("Control")
+        self._open(CONTROL)
         library, run = self._operator.workspace.library, min(self._operator.pilot.rig.recordings.glob("*.mcap"))
         for number in range(RUNS):
             os.link(run, run.with_stem(f"0-{number}"))

@@ -9,7 +9,6 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
-    QComboBox,
     QHeaderView,
     QSizePolicy,
     QSlider,
@@ -18,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.inputs import Number, Picker
 from shapepilot.app.window.widgets import column, flush, row
 from shapepilot.controllers.ctr.session import Session
 from shapepilot.controllers.jobs import EXPECTED, explain
@@ -110,7 +109,7 @@ class Triple(QWidget):
         self._edited((*self._values[:axis], value, *self._values[axis + 1 :]))
 
 
-class Choice(QComboBox):
+class Choice(Picker):
     def __init__(self, options: Mapping[Any, str], chosen: Callable[[Any], None]) -> None:
         super().__init__()
         self._options = list(options)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QSizePolicy
 
 from shapepilot.app.ctr.fields import Part, Rows, Triple, number
 from shapepilot.app.window.dialogs import choose_path
-from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.inputs import Number
 from shapepilot.app.window.widgets import button, column, form, label, row, tool
 from shapepilot.controllers.ctr.handles import edited
 from shapepilot.controllers.ctr.session import Session

@@ -9,7 +9,7 @@ from platformdirs import user_data_path
 
 from shapepilot.app.ctr.fields import TABLES, Part
 from shapepilot.app.window.dialogs import choose_path
-from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.inputs import Number
 from shapepilot.app.window.progress import JobControls
 from shapepilot.app.window.widgets import STRETCH, button, label, row, set_name, tool
 from shapepilot.controllers.ctr import robot_jobs
@@ -42,9 +42,10 @@ class RobotTab(Part):
         files = row(
             button("Open…", "", lambda: self._choose("Open a robot", "", self.open_robot, _ROBOTS)),
             button("Save…", "", lambda: self._choose("Save the robot", "robot.toml", self.save_robot, _ROBOTS)),
-            button("Benchmark", "", lambda: session.refit(benchmark_robot())),
+            shipped := button("Benchmark", "", lambda: session.refit(benchmark_robot())),
             gap=4,
         )
+        shipped.setToolTip("Go back to the benchmark robot, which shapepilot ships")
         opener = tool("folder-open-outline", "Open a trained planner", self._choose_model)
         self.lay_out(
             self.about,

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel, QLineEdit, QPushBu
 
 from shapepilot.app.setup.pictures import CameraPicture
 from shapepilot.app.setup.step import Step
-from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.inputs import Number
 from shapepilot.app.window.widgets import button, form, label, set_tone, wait_for
 from shapepilot.controllers.setup.doctor import judge_nudges
 from shapepilot.controllers.setup.draft import Draft

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout
+from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from shapepilot.app.setup.pictures import CameraPicture, CropPicture, RulerPicture
 from shapepilot.app.setup.step import Step
 from shapepilot.app.window.dialogs import choose_path
-from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.inputs import Number, Picker
 from shapepilot.app.window.widgets import button, form, label, row
 from shapepilot.controllers.setup.draft import Draft
 from shapepilot.controllers.setup.workbench import Workbench
@@ -28,7 +28,7 @@ class CameraStep(Step):
         self._none = CameraPicture()
         self._none.show_frame("No camera is connected. Plug one in and press Look again, or use a video file.")
         self._grid.addWidget(self._none, 0, 0)
-        self.sizes = QComboBox()
+        self.sizes = Picker()
         self.sizes.activated.connect(lambda: self.choose(draft.get("camera", "source"), self.sizes.currentData()))
         self.lock = QCheckBox("Lock the exposure, where the camera allows")
         self.lock.clicked.connect(lambda on: draft.set("camera", "lock_exposure", None if on else False))

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from shapepilot.app.setup.pictures import CameraPicture
 from shapepilot.app.setup.step import Step
 from shapepilot.app.window.dialogs import choose_path
-from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.inputs import Number, Picker
 from shapepilot.app.window.widgets import button, form, group, label, row, set_tone, wait_for
 from shapepilot.controllers.jobs import Job
 from shapepilot.controllers.setup.draft import Draft
@@ -27,7 +27,7 @@ class ValvesStep(Step):
     def __init__(self, draft: Draft, bench: Workbench) -> None:
         super().__init__(draft, bench)
         self.picture = CameraPicture()
-        self.driver, self.port = QComboBox(), QComboBox()
+        self.driver, self.port = Picker(), Picker()
         self.driver.addItem("shapepilot's firmware", "firmware")
         self.driver.addItem("A sketch of your own", "line")
         self.port.setEditable(True)

@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QCheckBox
 
+from shapepilot.app.window.inputs import Number
 from shapepilot.app.window.live import LiveCard
-from shapepilot.app.window.numbers import Number
 from shapepilot.app.window.picture import Picture
 from shapepilot.app.window.progress import JobControls
 from shapepilot.app.window.widgets import STRETCH, Card, Page, form, label

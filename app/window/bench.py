@@ -25,11 +25,12 @@ class BenchPanel(Page):
         super().__init__()
         self._workspace = workspace
         self.camera = LiveCard(workspace.pilot)
-        self.report: Path | None = None
+        self._folder = workspace.rig.folder / "benchmarks"
+        self.report = max(self._folder.glob("*/report.html"), default=None)
         self.quick = QCheckBox("Quick form, with fewer targets")
         self.quick.setChecked(True)
         self.controls = JobControls("Run the benchmark", self._begin, self._end)
-        self.open = button("Open the report", "open-in-new", lambda: open_outside(self.report))
+        self.open = button("Open the latest report", "open-in-new", lambda: open_outside(self.report))
         settings = Card("Benchmark").add(label(_ABOUT, "muted", wrap=True), self.quick, self.controls, self.open)
         settings.add(STRETCH).body.setSpacing(12)
         self.lay_out((settings, 29), (self.camera, 71))
@@ -48,7 +49,7 @@ class BenchPanel(Page):
             from shapepilot.controllers.bench.own_rig import bench_rig
 
             try:
-                return bench_rig(rig, plant, dated_path(rig.folder / "benchmarks", "shape", ""), quick, **watching)
+                return bench_rig(rig, plant, dated_path(self._folder, "shape", ""), quick, **watching)
             except Cancelled:  # no fault, so no latch
                 return None
 
@@ -57,6 +58,7 @@ class BenchPanel(Page):
     def _end(self, job: Job) -> None:
         if job.result:
             self.report = job.result
-            self.controls.note.setText("The report is in the rig's benchmarks folder.")
+            cut = "Cancelled. A report of what had finished" if job.stop.is_set() else "The report"
+            self.controls.note.setText(f"{cut} is in the rig's benchmarks folder.")
         elif not job.problem:
-            self.controls.note.setText("Cancelled, with the arm at rest.")
+            self.controls.note.setText("Cancelled before any experiment had finished, with the arm at rest.")

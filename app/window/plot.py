@@ -12,6 +12,7 @@ from shapepilot.app.window import theme
 
 SMOOTH_POINTS = 1500  # Qt takes too long over more points than this in a wide, antialiased line
 MAX_POINTS = 1200
+AXIS_PX = 32
 
 
 class Plot(pg.PlotWidget):
@@ -33,7 +34,7 @@ class Plot(pg.PlotWidget):
             self.getAxis(side).setStyle(tickFont=font, maxTickLevel=0, tickLength=0, tickTextOffset=5)
             self.getAxis(side).enableAutoSIPrefix(False)
             self.getAxis(side).setTickDensity(1.4)
-        self.getAxis("left").setWidth(32)
+        self.getAxis("left").setWidth(AXIS_PX)
         self.getAxis("bottom").setStyle(hideOverlappingLabels=False)
         self.restyle()
 
@@ -53,7 +54,7 @@ class Plot(pg.PlotWidget):
     def show_curves(self, times: np.ndarray, values: np.ndarray, still: bool = False) -> None:
         """`values` is (points, curves), with NaN for gaps. `still` curves are cached, so a cursor moves cheaply."""
         times, values = _thinned(times, values)
-        width = 1.6 if values.size <= SMOOTH_POINTS else 1.0
+        width = 0.6 + self.devicePixelRatioF() if values.size <= SMOOTH_POINTS else 1.0  # in the screen's own pixels
         if len(self._curves) != values.shape[1] or width != self._width:
             for curve in self._curves:
                 self.removeItem(curve)
@@ -69,6 +70,9 @@ class Plot(pg.PlotWidget):
             curve.setData(times, series, connect="finite")
 
     def show_range(self, times: tuple[float, float], values: tuple[float, float]) -> None:
+        room = max(AXIS_PX, *(self.fontMetrics().horizontalAdvance(f"{value:.0f}0") + 4 for value in values))
+        if (axis := self.getAxis("left")).fixedWidth != room:  # a number that does not fit is left out
+            axis.setWidth(room)
         margin = 0.08 * (values[1] - values[0])
         self.setRange(xRange=times, yRange=(values[0] - margin, values[1] + margin), padding=0)
 

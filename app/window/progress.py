@@ -20,6 +20,9 @@ class JobControls(QWidget):
         self.note = label(role="muted", wrap=True)
         self._missing = ""
         self.setLayout(flush(column(self.button, self.bar, self.note, gap=8)))
+        policy = self.bar.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)  # or the button would jump from under the pointer
+        self.bar.setSizePolicy(policy)
         self.bar.hide()
 
     def refresh(self, missing: str = "") -> None:

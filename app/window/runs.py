@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeView
 
 from shapepilot.app.window import theme
@@ -114,6 +114,10 @@ class RunsTable(QTreeView):
 
     def ticked(self) -> list[Summary]:
         return [run for run in self._runs.runs if self._runs.chosen(run)]
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._library.rescan_soon()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

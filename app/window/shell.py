@@ -1,7 +1,6 @@
 """The main window: it holds the open rig and the pages, and sees that every way out ends at rest."""
 
 import logging
-import pkgutil
 import sys
 import threading
 from collections.abc import Iterator
@@ -11,17 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow
 
 from shapepilot.app.window import theme
 from shapepilot.app.window.garbage import Collector
 from shapepilot.app.window.messages import Messages
-from shapepilot.app.window.rail import PAGES, Rail
+from shapepilot.app.window.pages import CONTROL, PAGES, SET_UP, PageStack
+from shapepilot.app.window.rail import Rail
 from shapepilot.app.window.rigs import RigMenu, Welcome
 from shapepilot.app.window.status import Header, StatusBar
 from shapepilot.app.window.stop_key import StopKey
-from shapepilot.app.window.widgets import Page, column, group, row
-from shapepilot.controllers.jobs import EXPECTED, Job, explain
+from shapepilot.app.window.widgets import Page, attach_menu, column, group, row
+from shapepilot.controllers.jobs import EXPECTED, explain
 
 if TYPE_CHECKING:
     from shapepilot.app.window.workspace import Workspace
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 REFRESH_MS = 40
-SET_UP = "Set-up"
 
 
 def preferences(file: Path | None = None) -> QSettings:
@@ -46,10 +45,8 @@ class MainWindow(QMainWindow):
         super().__init__()
         self._collector = Collector()
         self.workspace: Workspace | None = None
-        self.pages: dict[str, Any] = {}
-        self.page_name = "Control"
+        self.page_name = CONTROL
         self.closed_by_hand = False
-        self._preparing: tuple[str, Job] | None = None
         self._preferences = preferences(preferences_file)
         self._stop_key = StopKey(self, self.stop)
         self._saved_rig: Rig | None = None  # by the set-up page, which still has its devices
@@ -58,8 +55,8 @@ class MainWindow(QMainWindow):
         self.header, self.status, self.rail, self.messages = Header(), StatusBar(), Rail(), Messages()
         self.rig_menu = RigMenu(self, self.open_folder, self._set_up_new_rig)
         self._welcome = Welcome(self.rig_menu, lambda: self.open_folder(None))
-        self._stack = QStackedWidget()
-        self._stack.addWidget(self._welcome)
+        self._stack = PageStack(self._welcome)
+        self.pages = self._stack.pages
         self._lay_out()
         self._dress()
         self._connect()
@@ -90,11 +87,15 @@ class MainWindow(QMainWindow):
         """Open the rig there, or the demo rig. If that fails, the window says why and keeps what it had."""
         from shapepilot.hardware.rig import open_rig
 
+        if self.workspace and self.workspace.chores:
+            log.warning("Training or an export is using this rig: let it finish, or cancel it, and then open another.")
+            return
         try:
             rig = open_rig(folder)
             self._leave_set_up()
-            self.page_name, self._saved_rig = "Control", None
-            self._adopt_and_remember(rig)
+            self.page_name, self._saved_rig = CONTROL, None
+            self.adopt(rig)
+            self._remember(rig)
         except EXPECTED as error:
             log.error("%s", explain(error))
             self._welcome.offer()
@@ -105,11 +106,11 @@ class MainWindow(QMainWindow):
         from shapepilot.hardware.cameras import ask_permission
 
         ask_permission(rig)
-        pkgutil.resolve_name(PAGES["Control"].panel)  # before the model's thread imports some of the same libraries
+        PAGES[CONTROL].load()  # before the model's thread imports some of the same libraries
         if self.workspace and not (self.workspace.pilot.simulated and rig.settings.simulator):
             self.workspace.pilot.release()  # the new rig may name the same camera
         earlier, self.workspace = self.workspace, Workspace(rig)
-        self._drop_pages()
+        self._stack.serve(self.workspace)
         if earlier:
             earlier.close()
         self.messages.dismiss()
@@ -117,18 +118,13 @@ class MainWindow(QMainWindow):
         self.show_page(self.page_name)
 
     def show_page(self, name: str) -> Any:
-        self._preparing = None
         if name != SET_UP and self._leave_set_up():
             self.page_name = name
             self._take_devices_back()
         entering_set_up = name == SET_UP and not self._setting_up
-        page: Any = self._page(name) if self._can_show(name) else self._welcome
+        page = self._stack.turn_to(name)
         self.page_name = name
         self.rail.buttons[name].setChecked(True)
-        theme.dress(page)
-        self._stack.setCurrentWidget(page)
-        if self.workspace and name in ("Train", "Recordings"):
-            self.workspace.library.rescan_soon()
         if entering_set_up:
             if self.workspace:
                 self.workspace.pilot.release()
@@ -146,8 +142,7 @@ class MainWindow(QMainWindow):
     def refresh(self) -> None:
         self._stop_key.refresh()
         self._collector.refresh(may_pause=not (self.workspace and self.workspace.pilot.running))
-        if self._preparing and self._preparing[1].ended.is_set():
-            self._go_on_preparing(self._preparing[0])
+        self._stack.refresh()
         self.messages.refresh()
         guide = self.pages[SET_UP].guide if self._setting_up else None
         self.header.name_rig(guide.draft.folder if guide else self.workspace.rig.folder if self.workspace else None)
@@ -182,40 +177,14 @@ class MainWindow(QMainWindow):
     def _setting_up(self) -> bool:
         return self._stack.currentWidget() is self.pages.get(SET_UP)
 
-    def _prepare_page(self, name: str) -> None:
-        """A page's libraries may take seconds to import, and Stop must answer meanwhile."""
-        if name in self.pages or not self._can_show(name):
-            self.show_page(name)
-        else:
-            self._preparing = name, Job(lambda **_: pkgutil.resolve_name(PAGES[name].panel)).start()
+    def _follow_set_up(self, name: str) -> None:
+        def saved(rig: "Rig") -> None:
+            self._saved_rig = rig
+            self._remember(rig)
 
-    def _go_on_preparing(self, name: str) -> None:
-        """Building a page and showing it take a turn each."""
-        preparing, self._preparing = self._preparing, None  # if it fails, it is not tried again
-        if name in self.pages:
-            self.show_page(name)
-        else:
-            theme.dress(self._page(name))
-            self._preparing = preparing
-
-    def _can_show(self, name: str) -> bool:
-        return self.workspace is not None or not PAGES[name].needs_rig
-
-    def _page(self, name: str) -> Any:
-        if name not in self.pages:
-            panel = pkgutil.resolve_name(PAGES[name].panel)
-            page = self.pages[name] = panel(self.workspace) if PAGES[name].needs_rig else panel()
-            self._stack.addWidget(page)
-            if name == SET_UP:
-                page.logged.connect(lambda text: log.info("%s", text))
-                page.rig_saved.connect(lambda rig: setattr(self, "_saved_rig", rig))
-        return self.pages[name]
-
-    def _drop_pages(self) -> None:
-        for name in [name for name in self.pages if PAGES[name].needs_rig]:
-            self._stack.setCurrentWidget(self._welcome)
-            self._stack.removeWidget(self.pages[name])
-            self.pages.pop(name).deleteLater()
+        if name == SET_UP:
+            self.pages[name].logged.connect(lambda text: log.info("%s", text))
+            self.pages[name].rig_saved.connect(saved)
 
     def _set_up_new_rig(self) -> None:
         self.show_page(SET_UP).set_rig(None)
@@ -231,12 +200,11 @@ class MainWindow(QMainWindow):
         rig, self._saved_rig = self._saved_rig, None
         if rig:
             self._welcome.offer()  # in case it cannot be opened
-            self._adopt_and_remember(rig)
+            self.adopt(rig)
         elif self.workspace:
             self.workspace.pilot.connect()
 
-    def _adopt_and_remember(self, rig: "Rig") -> None:
-        self.adopt(rig)
+    def _remember(self, rig: "Rig") -> None:
         self._preferences.setValue("rig", str(rig.folder.resolve()))
 
     def _arm(self) -> None:
@@ -283,10 +251,12 @@ class MainWindow(QMainWindow):
             self.resize(min(1440, room.width()), min(800, room.height() - 30))
 
     def _connect(self) -> None:
-        self.header.rig.setMenu(self.rig_menu)
+        attach_menu(self.header.rig, self.rig_menu)
         self.header.arm.clicked.connect(self._arm)
         self.header.stop.pressed.connect(self.stop)  # on the way down, not on release
-        self.rail.chosen.connect(self._prepare_page)
+        self.rail.chosen.connect(self._stack.prepare)
+        self._stack.prepared.connect(self.show_page)
+        self._stack.built.connect(self._follow_set_up)
         self.status.theme.clicked.connect(self._switch_theme)
         self.status.log.toggled.connect(self.messages.panel.setVisible)
         self.status.log.setChecked(bool(self._preferences.value("log", False, bool)))

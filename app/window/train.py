@@ -4,11 +4,11 @@ import logging
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from shapepilot.app.window import theme
 from shapepilot.app.window.dialogs import open_outside
-from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.inputs import Number, Picker
 from shapepilot.app.window.picture import Picture
 from shapepilot.app.window.plot import Plot, ceiling
 from shapepilot.app.window.progress import JobControls
@@ -33,7 +33,7 @@ class TrainPanel(Page):
         self._plotted = 0
         self._reading: Job | None = None
         self.runs = RunsTable(workspace.library, "Nothing is recorded yet. Babble first.", checkable=True)
-        self.method = QComboBox()
+        self.method = Picker()
         self.method.addItems(TRAINED_METHODS)
         self.minutes = Number(DEFAULT_MINUTES[self.method.currentText()], 0.1, 24 * 60, " min", 1)
         self.method.currentTextChanged.connect(lambda method: self.minutes.setValue(DEFAULT_MINUTES[method]))

@@ -70,8 +70,13 @@ def menu_button(text: str, icon: str, actions: Mapping[str, Callable[[], object]
     for title, action in actions.items():
         menu.addAction(title, action)
     widget.setProperty("menu", True)
-    widget.setMenu(menu)
+    attach_menu(widget, menu)
     return widget
+
+
+def attach_menu(widget: QPushButton, menu: QMenu) -> None:
+    widget.setMenu(menu)
+    menu.aboutToHide.connect(lambda: widget.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False))  # or it stays lit
 
 
 def tool(icon: str, tip: str, action: Callable[[], object] | None = None) -> QToolButton:
@@ -171,9 +176,9 @@ class Card(QFrame):
         super().__init__()
         self.setObjectName("card")
         self.title = label(title, "title")
-        self.title.setMinimumHeight(26)
+        self.title.setMinimumHeight(29)  # as tall as a tool beside it, so that all titles line up
         self.body = column(row(self.title, STRETCH, *beside, gap=4), gap=8)
-        self.body.setContentsMargins(13, 8, 13, 12)
+        self.body.setContentsMargins(13, 7, 13, 12)
         self.setLayout(self.body)
 
     def add(self, *parts: Part, grow: bool = False) -> "Card":

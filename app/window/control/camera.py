@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider
+from PySide6.QtWidgets import QCheckBox, QSlider
 
 from shapepilot.app.window.control.canvas import Canvas
 from shapepilot.app.window.control.hand import Hand
 from shapepilot.app.window.control.sketch import Sketch
+from shapepilot.app.window.inputs import Picker
 from shapepilot.app.window.live import LiveFrames, sharp_overlay
 from shapepilot.app.window.widgets import Card, button, label, relabel, row, wait_for
 from shapepilot.app.window.workspace import Workspace
@@ -38,7 +39,7 @@ class CameraCard(Card):
         self._frames = LiveFrames(workspace.pilot, self.view)
         self.start = button("Start", "play", self._start_or_rest, "primary")
         self.start.setMinimumWidth(96)
-        self.method = QComboBox()
+        self.method = Picker()
         self.method.addItems(METHODS)
         self.method.setToolTip("The control method")
         self.method.textActivated.connect(workspace.aiming.load)

@@ -2,10 +2,10 @@
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QGridLayout, QScrollArea, QSlider, QWidget
+from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 
 from shapepilot.app.window import theme
+from shapepilot.app.window.inputs import Slider
 from shapepilot.app.window.widgets import button, label, wait_for
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.manual import Manual
@@ -14,18 +14,13 @@ STEPS = 1000
 ROW_HEIGHT, ROWS_IN_SIGHT = 22, 8
 
 
-class _Slider(QSlider):
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # scrolling past a slider must not move the arm
-
-
 class ChannelSliders(QScrollArea):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._limits = workspace, workspace.rig.limits
         self._shown: np.ndarray | None = None
         channels = range(len(self._limits.rest))
-        self.sliders = [_Slider(Qt.Orientation.Horizontal) for _ in channels]
+        self.sliders = [Slider(Qt.Orientation.Horizontal) for _ in channels]
         self._values = [label(role="muted") for _ in channels]
         self.rest = button("Rest", "pause", workspace.pilot.finish, "small")  # for the page to place
         rows = QWidget()

@@ -14,7 +14,7 @@ from shapepilot.app.window.control import marks
 from shapepilot.app.window.control.files import Named
 from shapepilot.app.window.control.sketch import Drawing, Sketch
 from shapepilot.app.window.dialogs import choose_path, numbered_path
-from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.inputs import Number
 from shapepilot.app.window.picture import to_image
 from shapepilot.app.window.widgets import STRETCH, Card, button, label, plain_tip, row, tool, wait_for
 from shapepilot.app.window.workspace import Workspace
@@ -190,4 +190,6 @@ def _thumbnail(entry: Entry) -> QIcon:
             for step in entry.programme.targets[:PICTURED]:
                 if not step.is_whole:
                     marks.paint_goal(painter, step, 5.0)
-    return QIcon(QPixmap.fromImage(image))
+    icon = QIcon(pixmap := QPixmap.fromImage(image))
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)  # or Qt would tint it
+    return icon

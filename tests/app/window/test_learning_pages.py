@@ -63,6 +63,9 @@ def test_cancelling_ends_the_training_process_and_leaves_the_arm_armed(untrained
     until(page.controls.button.isEnabled)
     page.controls.button.click()
     until(lambda: page.controls.job.reports)
+    untrained.open_folder(None)  # which would cancel it unasked
+    until(lambda: "let it finish" in untrained.messages.error.text())
+    untrained.messages.dismiss()
     page.controls.button.click()
     until(lambda: page.controls.job is None)
     assert not multiprocessing.active_children()

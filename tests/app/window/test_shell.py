@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from shapepilot.app.window import theme
-from shapepilot.app.window.rail import PAGES
+from shapepilot.app.window.pages import PAGES
 from shapepilot.app.window.shell import MainWindow, preferences
 from shapepilot.hardware.recording import Recording
 

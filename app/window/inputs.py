@@ -1,15 +1,24 @@
-"""The field in which a number is typed."""
+"""Controls that a slip of the hand does not change, since some of them set limits or move the arm."""
 
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QDoubleSpinBox
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSlider
 
 
-class Number(QDoubleSpinBox):
-    """Some of these are an arm's limits, so no slip of the hand may change one tenfold, or unseen."""
+class _DeafToTheWheel:
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # the wheel scrolls the page
 
+
+class Picker(_DeafToTheWheel, QComboBox): ...
+
+
+class Slider(_DeafToTheWheel, QSlider): ...
+
+
+class Number(_DeafToTheWheel, QDoubleSpinBox):
     def __init__(self, value: float, low: float, high: float, suffix: str = "", decimals: int = 0) -> None:
         super().__init__(decimals=decimals, minimum=low, maximum=high, suffix=suffix, value=value)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -26,6 +35,3 @@ class Number(QDoubleSpinBox):
             digits, point = text.removesuffix(self.suffix()), self.locale().decimalPoint()
             text = digits.replace(",", point).replace(".", point) + text[len(digits) :]
         return super().validate(text, place)
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # the wheel scrolls the page

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QLocale, QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 
-from shapepilot.app.window.numbers import Number
+from shapepilot.app.window.inputs import Number, Picker, Slider
 
 
 @pytest.mark.parametrize("language", ["en_GB", "de_DE"])
@@ -16,8 +16,11 @@ def test_a_comma_and_a_point_both_start_the_decimals(qtbot, language, typed):
     assert field.value() == 2.5
 
 
-def test_scrolling_past_a_field_leaves_it_alone(qtbot, qapp):
-    qtbot.addWidget(field := Number(3, 0, 10))
+def test_scrolling_past_a_control_leaves_it_alone(qtbot, qapp):
+    number, picker, slider = Number(3, 0, 10), Picker(), Slider(value=3)
+    picker.addItems(["firmware", "line"])
     held = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
-    qapp.sendEvent(field, QWheelEvent(QPointF(), QPointF(), QPoint(), QPoint(0, 120), *held))
-    assert field.value() == 3
+    for control in (number, picker, slider):
+        qtbot.addWidget(control)
+        qapp.sendEvent(control, QWheelEvent(QPointF(), QPointF(), QPoint(), QPoint(0, -120), *held))
+    assert (number.value(), picker.currentText(), slider.value()) == (3, "firmware", 3)
