@@ -21,6 +21,7 @@ from shapepilot.models.ctr.targets import Kind, Targets
 
 GOAL_MM, GOAL_DEG = 0.04, 0.1  # half of the paper's best means
 DENSE_STARTS = 1000
+EXACT_MM = 0.001  # a dense search also stops at poses that are only within the tolerance
 _SEED = 2022  # no model was trained or tuned on draws from it
 
 Figures = dict[str, float]
@@ -107,7 +108,7 @@ def coverage_figures(robot: Robot, count: int) -> Figures:
     planner, rng = Planner(robot), np.random.default_rng(_SEED + 1)
     mechanics = Mechanics(robot, threads=1)
     targets = _reachable(mechanics, Kind.TIP, count)
-    several = dense_total = found_total = 0
+    several = dense_total = found_total = exact_total = exact_found = 0
     took = []
     for row in range(count):
         ends = refine(mechanics, mechanics.limits.sample(DENSE_STARTS, rng), [Reach(targets[row])])
@@ -118,13 +119,18 @@ def coverage_figures(robot: Robot, count: int) -> Figures:
             ours = planner.solutions(targets[row])
             took.append(time.perf_counter() - start)
             several, dense_total = several + 1, dense_total + len(dense)
-            found_total += int((motion(dense.joints[:, None], ours.joints[ours.reached]) < 1).any(axis=1).sum())
+            found = (motion(dense.joints[:, None], ours.joints[ours.reached]) < 1).any(axis=1)
+            exact = dense.miss_mm < EXACT_MM
+            found_total += int(found.sum())
+            exact_total, exact_found = exact_total + int(exact.sum()), exact_found + int(found[exact].sum())
     return {
         "targets": count,
         "with several": several,
         "solutions by dense search": dense_total,
         "found by the planner": found_total,
         "%": 100 * found_total / max(dense_total, 1),
+        "exact ones": exact_total,
+        "of those, found": exact_found,
         "median ms": 1000 * float(np.median(took or [np.nan])),
     }
 

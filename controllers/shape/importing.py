@@ -18,7 +18,7 @@ from shapepilot.hardware.tables import Table, read_table
 from shapepilot.hardware.view import to_view, view_size
 
 _TIME_NAMES = ("time", "timestamp", "t")
-_COUNTER_NAMES = ("index", "id", "row", "step", "tick", "sample", "#")
+_COUNTER_NAMES = ("index", "id", "row", "step", "tick", "sample")
 _SECONDS_IN = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min": 60.0}
 _LONGEST_PERIOD_S = 15  # times with no unit that are usually further apart are not seconds
 _FRAMES_AT_ONCE = 64

@@ -1,6 +1,6 @@
 """Runs on disk: one MCAP file a run, holding every tick."""
 
-from shapepilot.hardware.recording.reader import Recording, Summary, read_details, read_summary, read_ticks
+from shapepilot.hardware.recording.reader import Recording, Summary, read_details, read_summary
 from shapepilot.hardware.recording.recorder import Recorder
 from shapepilot.hardware.recording.schema import RECORDING_FORMAT, Event, Tick
 
@@ -13,5 +13,4 @@ __all__ = [
     "Tick",
     "read_details",
     "read_summary",
-    "read_ticks",
 ]

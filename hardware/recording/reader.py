@@ -196,9 +196,3 @@ def read_summary(path: Path) -> Summary:
                 pass
     run = Recording(path)
     return Summary(path, details, size, len(run), float(run.times_s[-1]) if len(run) else 0.0, run.outcome)
-
-
-def read_ticks(path: Path, stride: int = 1) -> Iterator[Tick]:
-    """Every whole tick of a recording, or every `stride`-th."""
-    run = Recording(path)
-    return run.ticks(range(0, len(run), stride))

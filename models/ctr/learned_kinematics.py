@@ -26,7 +26,8 @@ class LearnedKinematics:
             part = slice(start, start + _ROWS_AT_ONCE)
             inputs = network.standardized(self.weights, "joints", network.encode_joints(rows[part], self.limits))
             features = network.restored(self.weights, "features", network.apply(self.weights, inputs).astype(float))
-            _fill_frames(features.reshape(-1, 3, 3), frames[part].reshape(-1, 4, 4))
+            filled = frames[part].reshape(-1, 4, 4)
+            _fill_frames(features.reshape(len(filled), 3, 3), filled)  # a kernel checks no bounds, so this must
         return frames.reshape(*joints.shape[:-1], self.limits.tubes, 4, 4)
 
     def solve(self, joints: np.ndarray, windup: np.ndarray | None = None, points: int = 0) -> Shapes:

@@ -95,6 +95,8 @@ def load_model(path: Path | str) -> TrainedModel:
 
 def _works(model: TrainedModel) -> bool:
     """Whether it answers one question with numbers, which it does only if all of its parts fit together."""
+    if model.robot and len(model.robot.tubes) != model.limits.tubes:
+        return False
     frames, rng = np.tile(np.eye(4), (1, model.limits.tubes, 1, 1)), np.random.default_rng(0)
     if model.method == FLOW:
         joints = model.flow().draw(Targets(Kind.TIP, frames), 1, rng)

@@ -26,7 +26,7 @@ class Tube(Section):
 
     length_mm: Annotated[float, Field(gt=0, le=10_000)]
     curved_length_mm: NotNegative
-    curvature_per_m: NotNegative
+    curvature_per_m: Annotated[float, Field(ge=0, le=10_000)]
     outer_diameter_mm: Positive
     inner_diameter_mm: NotNegative
     youngs_modulus_gpa: Positive = 50.0

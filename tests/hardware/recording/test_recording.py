@@ -18,7 +18,12 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 
 from shapepilot.hardware.errors import RigError
-from shapepilot.hardware.recording import Recorder, Recording, Tick, read_details, read_summary, read_ticks, recorder
+from shapepilot.hardware.recording import Recorder, Recording, Tick, read_details, read_summary, recorder
+
+
+def read_ticks(path):
+    run = Recording(path)
+    return run.ticks(range(len(run)))
 
 
 def picture(seed):
@@ -54,7 +59,7 @@ def test_every_part_of_a_tick_comes_back(whole):
             assert np.array_equal(getattr(read, name), getattr(written, name)), name
         assert cv2.absdiff(read.view, written.view).mean() < 1.5
     assert read_details(whole)["model"] == "m"
-    assert [each.time_s for each in read_ticks(whole, stride=10)] == [0, 1, 2]
+    assert [each.time_s for each in Recording(whole).ticks([0, 10, 20])] == [0, 1, 2]
     assert [event.text for event in Recording(whole).events] == ["started", "finished"]
 
 
