@@ -1,6 +1,7 @@
 """Picture files, as people save them."""
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -14,6 +15,7 @@ MAX_PIXELS = 64_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM")  # left alone, Pillow would hand EPS to Ghostscript
 # Cameras put 8 or 12 bits into a 16-bit file unscaled, and scientific tools save floats up to 1.
 _WHITES = (1, 255, 4095, 65535)
+_PIXELS_AT_ONCE = 1_000_000  # Pillow holds the interpreter lock while it copies, which would stall a running arm
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # our own limit is lower
 
@@ -39,22 +41,37 @@ def read_picture(path: Path) -> np.ndarray:
 
 def _as_bgr(picture: Image.Image) -> np.ndarray:
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these to 255, not scale them
-        levels = np.asarray(picture, np.float32)
-        brightest = levels.max()
+        levels = _array_of(picture, picture.mode)
+        brightest = float(levels.max())
         white = next((white for white in _WHITES if brightest <= white), brightest)
-        return cv2.cvtColor(cv2.convertScaleAbs(levels, alpha=255 / float(white)), cv2.COLOR_GRAY2BGR)
-    if not picture.has_transparency_data:
-        return cv2.cvtColor(np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB")), cv2.COLOR_RGB2BGR)
-    bgra = cv2.cvtColor(np.asarray(picture.convert("RGBA")), cv2.COLOR_RGBA2BGRA)
-    return bgra if bgra[..., 3].min() < 255 else cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR)
+        return cv2.cvtColor(cv2.convertScaleAbs(levels.astype(np.float32), alpha=255 / white), cv2.COLOR_GRAY2BGR)
+    pixels = _array_of(picture, "RGBA" if picture.has_transparency_data else "RGB")
+    transparent = pixels.shape[2] == 4 and pixels[..., 3].min() < 255
+    return cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA if transparent else cv2.COLOR_RGB2BGR)
+
+
+def _array_of(picture: Image.Image, mode: str) -> np.ndarray:
+    if picture.width * picture.height <= 3 * _PIXELS_AT_ONCE:
+        return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+    boxes = ((0, rows.start, picture.width, rows.stop) for rows in _strips(picture.height, picture.width))
+    return np.concatenate([np.asarray(picture.crop(box).convert(mode)) for box in boxes])
+
+
+def _strips(height: int, width: int) -> Iterator[slice]:
+    step = max(_PIXELS_AT_ONCE // width, 1)
+    return (slice(top, min(top + step, height)) for top in range(0, height, step))
 
 
 def flatten(picture: np.ndarray, backdrop: np.ndarray | int = 255) -> np.ndarray:
     """BGR, with whatever is transparent showing `backdrop`."""
     if picture.shape[2] == 3:
         return picture
-    opacity = picture[..., 3:] / np.float32(255)
-    return np.rint(picture[..., :3] * opacity + backdrop * (1 - opacity)).astype(np.uint8)
+    flat = np.empty((*picture.shape[:2], 3), np.uint8)
+    flat[:] = backdrop
+    for rows in _strips(*picture.shape[:2]):
+        opacity = picture[rows, :, 3:] / np.float32(255)
+        flat[rows] = np.rint(picture[rows, :, :3] * opacity + flat[rows] * (1 - opacity))
+    return flat
 
 
 def write_picture(path: Path, image: np.ndarray) -> None:

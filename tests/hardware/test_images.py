@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import EpsImagePlugin, Image
 
+from shapepilot.hardware import images
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.images import flatten, read_picture, write_picture
 
@@ -29,7 +30,9 @@ def turned_by_exif(path):
         ("形 é.jpg", turned_by_exif),
     ],
 )
-def test_a_picture_reads_the_same_however_it_was_saved(tmp_path, name, save):
+@pytest.mark.parametrize("pixels_at_once", [100, 10**6])
+def test_a_picture_reads_the_same_however_it_was_saved(tmp_path, monkeypatch, name, save, pixels_at_once):
+    monkeypatch.setattr(images, "_PIXELS_AT_ONCE", pixels_at_once)
     save(tmp_path / name)
     np.testing.assert_allclose(read_picture(tmp_path / name).astype(int), np.dstack([GREY] * 3), atol=3)
 
