@@ -122,7 +122,7 @@ def coverage_figures(robot: Robot, count: int) -> Figures:
             found = (motion(dense.joints[:, None], ours.joints[ours.reached]) < 1).any(axis=1)
             exact = dense.miss_mm < EXACT_MM
             found_total += int(found.sum())
-            exact_total, exact_found = exact_total + int(exact.sum()), exact_found + int(found[exact].sum())
+            exact_total, exact_found = exact_total + int(exact.sum()), exact_found + int((found & exact).sum())
     return {
         "targets": count,
         "with several": several,

@@ -34,7 +34,7 @@ def export_video(recording: Path, out: Path, progress: Progress | None = None, s
         codec.width, codec.height, codec.pix_fmt, codec.time_base = width, height, "yuv420p", _MILLISECOND
         for tick in run.ticks(reported(len(run), progress, stop)):
             picture = cv2.resize(picture_of(run, tick), (width, height), interpolation=cv2.INTER_CUBIC)
-            planes = cv2.cvtColor(_captioned(picture, tick), cv2.COLOR_BGR2YUV_I420)
+            planes: np.ndarray = cv2.cvtColor(_captioned(picture, tick), cv2.COLOR_BGR2YUV_I420)
             frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
             shown_ms = max(shown_ms + 1, round(1000 * (tick.time_s - run.times_s[0])))
             frame.pts, frame.time_base = shown_ms, _MILLISECOND
