@@ -1,10 +1,12 @@
-"""The paper's eight experiments, and three more, on one rig."""
+"""The paper's eight experiments, and a few more, on one rig."""
 
 import itertools
+import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import cv2
 import numpy as np
 
 from shapepilot.controllers.bench import disturbances
@@ -15,7 +17,9 @@ from shapepilot.controllers.shape.controller import Controller
 from shapepilot.controllers.shape.watching import HIDDEN
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.plant import simulator_class
+from shapepilot.hardware.settings import View
 from shapepilot.hardware.simulators.arm import SimulatedArm
+from shapepilot.hardware.view import to_view
 from shapepilot.models.errors import DataError
 from shapepilot.models.shape.discs import centre_line_error
 
@@ -108,6 +112,7 @@ def _run_all(
         results.add("ten repeats", controller.method, _repeats(stage, controller, poses[: size.repeated], size.seconds))
     if size.hold_s:
         results.add(f"holding for {size.hold_s:g} s", first.method, _hold(stage, first, poses[0], size))
+    results.add("from a 1080p camera", first.method, _full_hd(stage, first, poses[0], size.seconds))
     if first.method != "paper":
         results.add("all hidden", first.method, _hidden(stage, first, poses[0], size.seconds))
 
@@ -173,6 +178,19 @@ def _hold(stage: Stage, controller: Controller, pose: Pose, size: Size) -> dict[
         errors = [centre_line_error(line, pose.line) for line in trace.lines[settled:]]
         figures |= {"centre_line_px": float(np.mean(errors)), "worst_px": max(errors)}
     return figures
+
+
+def _full_hd(stage: Stage, controller: Controller, pose: Pose, seconds: float) -> dict[str, float]:
+    """Each tick also scales a whole frame of that size, which is the dearest crop."""
+    scaling_s = []
+
+    def scale_a_frame(view: np.ndarray) -> np.ndarray:
+        frame = cv2.resize(view, (1920, 1080))
+        scaling_s.append(timeit.timeit(lambda: to_view(frame, View()), number=1))
+        return view
+
+    trace = stage.reach(controller, controller.read_target(pose.view), seconds, scale_a_frame)
+    return {"tick_ms": 1e3 * (float(np.median(scaling_s)) + trace.tick_s)}
 
 
 def _hidden(stage: Stage, controller: Controller, pose: Pose, seconds: float) -> dict[str, float]:

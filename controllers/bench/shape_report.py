@@ -34,6 +34,7 @@ OTHER_FIGURES = {
     "said_so": "said that it could not see the arm on {:.0%} of the ticks",
     "command_range": "commands moved {:.2%} of the range",
     "centre_line_px": "centre line {:.2f} px",
+    "tick_ms": "a tick takes {:.2f} ms",
     "worst_px": "at worst {:.2f} px",
 }
 SWEEPS = {"shifted": "Camera shift (px)", "turned": "Camera turn (°)", "stiffness": "Stiffness (%)"}

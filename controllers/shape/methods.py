@@ -35,14 +35,13 @@ def load_controller(rig: Rig, method: str | None = None) -> Controller:
 
 
 def _rehearse(controller: Controller) -> None:
-    """Compile every kernel now: in the loop, with the pressure on, that would be a stall."""
-    if not isinstance(controller, LocalIk):
-        return
-    state = controller.model.habits.lowest
-    if state.shape != controller.scale.span.shape:
-        raise ValueError("The model has other channels than its header says.")
-    discs = controller.model.self_model.shapes(state[None])[0][0]
-    view = controller.painted(silhouette(discs, controller.template.shape))
+    """Compile every kernel, and meet any damage, now: in the loop the pressure would be on."""
+    view, state, goal = controller.template, controller.rest, None
+    if isinstance(controller, LocalIk):
+        state, goal = controller.model.habits.lowest, controller.model.habits.highest
+        view = controller.painted(silhouette(controller.model.self_model.shapes(state[None])[0][0], view.shape))
     steering = controller.begin()
     for time_s in (0.0, 0.1):
-        steering.step(Observation(time_s, view, state), Target(view, [], None, controller.model.habits.highest))
+        decision = steering.step(Observation(time_s, view, state), Target(view, state=goal))
+    if decision.command.shape != controller.rest.shape:
+        raise ValueError("The model has other channels than its header says.")

@@ -72,7 +72,7 @@ class ArmModel:
 
     def _check_sizes(self) -> None:
         """Compiled code does not check its indices, so a file from someone else must not reach it unchecked."""
-        channels, rod, scene = len(self.habits.lowest), self.self_model, self.scene
+        channels, rod = len(self.habits.lowest), self.self_model
         sizes = [
             (self.habits.highest, (channels,)),
             (self.dynamics.parameters, (channels, len(TYPICAL))),
@@ -81,9 +81,6 @@ class ArmModel:
             (rod.weights, (1 + channels + len(rod.pairs) + len(rod.hidden), POSE)),
             (rod.build, (BUILD,)),
             (rod.mount, (8,)),
-            (scene.background, (*scene.steady.shape, 3)),
-            (scene.blind, scene.steady.shape),
-            (scene.colour, (3,)),
         ]
         if any(array.shape != shape for array, shape in sizes) or not np.isin(rod.pairs, range(channels)).all():
             raise ValueError("The model's parts do not fit together.")

@@ -26,6 +26,13 @@ class Scene:
     steady: np.ndarray  # (height, width) uint8: 1 where neither the arm nor its shadow often is
     blind: np.ndarray  # (height, width) uint8: 1 where something fixed stands in front of the arm
 
+    def __post_init__(self) -> None:
+        """Compiled code does not check its indices, and a scene may come from someone else's file."""
+        height, width = self.steady.shape
+        sizes = self.background.shape, self.blind.shape, self.colour.shape, self.base.shape, self.heading.shape
+        if sizes != ((height, width, 3), (height, width), (3,), (2,), (2,)):
+            raise ValueError("The scene's parts do not fit together.")
+
     @property
     def template(self) -> np.ndarray:
         return np.rint(self.background.clip(0, 255)).astype(np.uint8)

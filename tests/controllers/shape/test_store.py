@@ -69,6 +69,14 @@ def test_a_damaged_model_is_refused_before_it_runs(rig, spoil):
         load_controller(rig)
 
 
+@pytest.mark.parametrize("name", ["scene.background", "network.output", "network.output_bias"])
+def test_a_damaged_model_of_the_papers_is_refused_too(rig, name):
+    tensors = load_file(current_model(rig, "paper").path)
+    save_model(rig, "paper", "Good.", {**tensors, name: np.ascontiguousarray(tensors[name][..., :2])})
+    with pytest.raises(RigError, match="damaged"):
+        load_controller(rig)
+
+
 def test_a_development_builds_model_is_not_misread(rig, monkeypatch):
     tensors = load_file(current_model(rig).path)
     monkeypatch.setattr(store, "MODEL_FORMAT", 1)
