@@ -9,6 +9,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO
 
+_STANDARD_OUTPUT = Path("/dev/stdout")  # opening it afresh would empty a file that it is redirected to
+
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Replace `path` in one step, making its folder if needed. Text is written as UTF-8."""
@@ -19,8 +21,8 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file to write bit by bit. It takes the place of `path` only if the block ends well."""
-    if path.parent == Path("/dev") or (path.exists() and not path.is_file()):
-        with path.open("ab") as file:  # a pipe or a device, such as /dev/stdout, must not be replaced
+    if path == _STANDARD_OUTPUT or (path.exists() and not path.is_file()):  # a pipe or a device is not replaced
+        with open(os.dup(1) if path == _STANDARD_OUTPUT else path, "wb") as file:  # noqa: PTH123
             yield file
         return
     path = path.resolve()

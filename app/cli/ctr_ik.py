@@ -119,7 +119,7 @@ def ik(
 def _joints_to_stay_near(near: str, kinematics: "Kinematics", rows: int) -> "np.ndarray":
     import numpy as np
 
-    from shapepilot.controllers.ctr.files import joints_in
+    from shapepilot.controllers.ctr.files import joints_in, looks_like_degrees
     from shapepilot.hardware.tables import read_table
     from shapepilot.models.ctr.mechanics import Mechanics
     from shapepilot.models.errors import DataError
@@ -129,6 +129,9 @@ def _joints_to_stay_near(near: str, kinematics: "Kinematics", rows: int) -> "np.
         joints = np.array([[float(value) for value in near.split(",")]])
     except ValueError:
         joints = joints_in(read_table(near), kinematics)
+    else:
+        if looks_like_degrees(joints[:, ::2]):
+            raise DataError("The rotations of --near look like degrees: give them in rad.")
     if joints.shape not in ((1, size), (rows, size)):
         raise DataError(f"--near takes {size} joints, or a table of one row or {rows}: correct it.")
     return np.broadcast_to(kinematics.checked(joints) if isinstance(kinematics, Mechanics) else joints, (rows, size))

@@ -131,6 +131,11 @@ def read_layout(path: Path | str) -> np.ndarray:
     return rows
 
 
+def looks_like_degrees(alpha: np.ndarray) -> bool:
+    largest = np.abs(alpha).max(initial=0)
+    return largest > _MOST_RADIANS or any(largest > past and (alpha % unit == 0).all() for past, unit in _ROUND_DEGREES)
+
+
 def _layout(table: Table, tubes: int) -> tuple[list[str], list[list[str]]]:
     """The names of the joint columns, and of each tube's pose columns. Only the data set's layout needs no header."""
     if table.has_header or len(table.names) != 7 + 11 * tubes:
@@ -152,8 +157,7 @@ def _joints(table: Table, names: list[str], values: np.ndarray | None = None) ->
     joints[:, ::2] *= _factors(table, names[::2], _RADIANS_IN)
     joints[:, 1::2] *= _factors(table, names[1::2], _MM_IN)
     alpha = joints[:, ::2][:, [not table.unit(name) for name in names[::2]]]
-    largest = np.abs(alpha).max(initial=0)
-    if largest > _MOST_RADIANS or any(largest > past and (alpha % unit == 0).all() for past, unit in _ROUND_DEGREES):
+    if looks_like_degrees(alpha):
         raise _wrong_unit(table, names[0], "degrees", "deg", "rad")
     beta = joints[:, 1::2][:, [not table.unit(name) for name in names[1::2]]]
     if NESTING_SLACK_MM + SLACK < np.abs(beta).max(initial=0) < _LEAST_MM:

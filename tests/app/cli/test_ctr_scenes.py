@@ -85,6 +85,7 @@ def test_a_path_that_leaves_the_workspace_says_where():
     ("options", "cause"),
     [
         ("", "no targets"),
+        ("line.csv --near=10,-50,20,-30,45,-10", "look like degrees"),
         ("line.csv --path --all", "--all does not go"),
         ("line.csv --path --model se3-ddpm-tip", "cannot follow a path"),
         ("--scene scene.toml --kind frames", "sets less"),
