@@ -5,7 +5,7 @@ from shapepilot.controllers.ctr import dense_check
 from shapepilot.controllers.ctr.experiments import freely_turning
 from shapepilot.controllers.ctr.paths import follow
 from shapepilot.controllers.ctr.planner import Planner
-from shapepilot.controllers.ctr.scene_experiments import path_figures
+from shapepilot.controllers.ctr.scene_experiments import path_figures, smooth_motion
 from shapepilot.controllers.ctr.sweep import Hazard, first_incident, step_sizes
 from shapepilot.models.ctr.clearance import Clearance
 from shapepilot.models.ctr.obstacles import Capsule, Sphere
@@ -32,6 +32,16 @@ def test_paths_of_smooth_motions_are_followed_smoothly(kind, obstacles):
     assert figures["worst step ratio"] < 2.5
 
 
+@pytest.mark.parametrize("number", [27, 60])  # one that hardly slides, and one that hardly turns
+def test_neither_turns_nor_slides_take_over_the_others_work(number):
+    rng = np.random.default_rng(1)
+    original = [smooth_motion(ROBOT.limits, rng) for _ in range(number + 1)][-1]
+    found = follow(PLANNER, OPEN, Targets(Kind.POSITION, MECHANICS.solve(original).frames))
+    ours, theirs = (np.abs(np.diff(rows, axis=0)).reshape(-1, 2).max(axis=0) for rows in (found.joints, original))
+    assert (ours < 2 * theirs).all()
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("rows", [[0], [0, 40], [0, 20, 40], [5, 5, 5, 5], [0, 1, 1, 1, 2, 3]])
 def test_short_paths_and_pauses_are_followed(rows):
     assert follow(PLANNER, OPEN, Targets.tip(LINE[rows])).followed.all()
