@@ -1,7 +1,7 @@
 """A stand-in for the operator, by which the benchmarks work the real window."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
@@ -33,17 +33,19 @@ class StandIn:
     def wait_for_the_model(self) -> None:
         self.wait(lambda: self.aiming.controller and not self.aiming.loading)
 
-    def click(self, widget: QWidget) -> None:
+    def click(self, widget: QWidget, where: QPoint | None = None) -> None:
         self.wait(widget.isEnabled)
-        QTest.mouseClick(widget, Qt.MouseButton.LeftButton)
+        self.drag(widget, [where or widget.rect().center()])
 
-    def drag(self, widget: QWidget, trail: Iterable[QPoint]) -> None:
-        first, *rest = trail
-        QTest.mousePress(widget, Qt.MouseButton.LeftButton, pos=first)
-        for point in rest:
+    def drag(self, widget: QWidget, trail: Sequence[QPoint]) -> None:
+        """Each event of the mouse comes in a report of its own, and the window runs between them."""
+        QTest.mousePress(widget, Qt.MouseButton.LeftButton, pos=trail[0])
+        self._run_window(MOUSE_MS)
+        for point in trail[1:]:
             QTest.mouseMove(widget, point)
             self._run_window(MOUSE_MS)
-        QTest.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=rest[-1])
+        QTest.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=trail[-1])
+        self._run_window(MOUSE_MS)
 
     def _run_window(self, milliseconds: int) -> None:
         events = QEventLoop()

@@ -172,28 +172,33 @@ class Tour:
         self._operator.linger(0.5)
 
     def _plan(self) -> Iterator[None]:
+        from shapepilot.app.ctr.desk import TABS
         from shapepilot.app.ctr.obstacle_tab import ObstacleTab
         from shapepilot.app.ctr.path_tab import PathTab
         from shapepilot.app.ctr.player import Player
 
         operator, desk = self._operator, self._open(PLANNER).desk
+
+        def turn_to(tab: str) -> None:
+            operator.click(desk.tabs, desk.tabs.tabRect(TABS.index(tab)).center())
+
         yield
-        for tab in (1, 3, 2):
-            desk.tabs.setCurrentIndex(tab)
+        for tab in ("Obstacles", "Robot", "Path"):
+            turn_to(tab)
             operator.linger(0.3)
-            if tab == 1:
+            if tab == "Obstacles":
                 operator.click(desk.part(ObstacleTab).sphere)
         for shift in ((30, 30), (-70, 10), (20, -50)):
             operator.click(desk.part(PathTab).add)
             start = desk.view.camera.project(desk.session.target.frames[0, 0, :3, 3])[:2]
-            desk.tabs.setCurrentIndex(0)
+            turn_to("Target")
             operator.drag(desk.view, [QPoint(*point) for point in np.linspace(start, start + shift, 100).astype(int)])
-            desk.tabs.setCurrentIndex(2)
+            turn_to("Path")
         operator.click(desk.part(Player).play)
         operator.linger(2)
         desk.session.save(self._scratch / "scene.toml")  # or closing would keep it among the user's own
         operator.wait(lambda: not desk.session.busy())
-        desk.tabs.setCurrentIndex(0)
+        turn_to("Target")
 
 
 def peak_memory_mb() -> float:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import cv2
+
 from shapepilot.controllers.aiming import Aiming
 from shapepilot.controllers.export.series import Units
 from shapepilot.controllers.jobs import Job
@@ -20,6 +22,7 @@ _DOING = {"babble": "babbling", "reach": "reaching", "manual": "moving by hand",
 
 class Workspace:
     def __init__(self, rig: Rig) -> None:
+        cv2.setNumThreads(1)  # the pictures are small, and idle helpers would spin on the core that training needs
         self.rig = rig
         self.units = Units.of(rig.settings.model_dump())
         if rig.settings.simulator:

@@ -53,9 +53,10 @@ class CameraCard(Card):
             row(self.start, self.live, self.method, label("Filter gain", "muted"), self.gain, self._gain_text, gap=10)
         )
 
-    def refresh(self) -> None:
+    def refresh(self) -> bool:
+        """Whether there was a new frame."""
         aiming, pilot = self._workspace.aiming, self._workspace.pilot
-        self._frames.refresh(self._overlaid)
+        advanced = self._frames.refresh(self._overlaid)
         if (controller := aiming.controller) and controller is not self._controller:
             self.method.setCurrentText(controller.method)
             self.live.setEnabled(able := bool(aiming.resolver and aiming.resolver.takes_terms))
@@ -76,6 +77,7 @@ class CameraCard(Card):
             latest = leg.name
         ready = "" if aiming.reaching else "Press Start to take this shape."
         self.view.say(aiming.unreadable or missing or latest or aiming.zone_problem or ready)
+        return advanced
 
     def _missing(self) -> str:
         aiming = self._workspace.aiming

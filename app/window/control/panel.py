@@ -25,6 +25,7 @@ class ControlPanel(Page):
         super().__init__()
         self._workspace = workspace
         self._plotted: object = self
+        self._plots_wait = False
         self.sketch = Sketch()
         self.hand = Hand(workspace, self.sketch)
         self._left = QStackedWidget()
@@ -47,9 +48,11 @@ class ControlPanel(Page):
         self.hand.refresh()
         self.target.refresh()
         self.gallery.refresh()
-        self.camera.refresh()
         self.sliders.refresh()
-        self._plot()
+        # A frame and its plots are painted in turns, so that the hand waits for one of them at most.
+        self._plots_wait = self.camera.refresh() and not self._plots_wait
+        if not self._plots_wait:
+            self._plot()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.camera.view.setFocus()  # so that the keys steer, and do not move a slider
