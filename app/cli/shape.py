@@ -35,7 +35,7 @@ def babble(
     rig: RigOption = None,
     minutes: Annotated[float, typer.Option(help="How long; simulated minutes on a simulated rig.")] = 5.0,
     amplitude: Annotated[float, typer.Option(help="The share of the way from rest to the limits.")] = 1.0,
-    dwell: Annotated[float, typer.Option(help="Mean seconds from one goal to the next.")] = 1.5,
+    dwell: Annotated[float, typer.Option(help="The usual seconds from one goal to the next.")] = 1.5,
     seed: Annotated[int | None, typer.Option(help="By default, a new one each time.")] = None,
     gentle: Annotated[
         bool | None, typer.Option(help="Grow the amplitude over half a minute. The default on a real rig.")
@@ -117,7 +117,10 @@ def compare(
 
     pictures = [read_picture(first), read_picture(second)]
     empty = flatten(read_picture(background)) if background else None
-    a, b = (flatten(each, 255 if empty is None else resize(empty, each.shape[1::-1])) for each in pictures)
+    a, b = (
+        flatten(each, measures.blank_for(each) if empty is None else resize(empty, each.shape[1::-1]))
+        for each in pictures
+    )
     result: dict[str, Any] = {"otsu_error": measures.otsu_error(a, b)}
     if empty is not None:
         result["overlap"] = measures.overlap(a, b, empty)

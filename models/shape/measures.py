@@ -13,6 +13,12 @@ def grey(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, (MEASURE_SIDE_PX, MEASURE_SIDE_PX), interpolation=cv2.INTER_AREA)
 
 
+def blank_for(picture: np.ndarray) -> int:
+    """The grey that shows through a BGRA picture: white, unless that would hide a white stroke."""
+    ink = picture[picture[..., -1] > 0, :3] if picture.shape[2] == 4 else np.zeros(1)
+    return 0 if ink.size and ink.min() > 255 - FAINT else 255
+
+
 def otsu_mask(image: np.ndarray) -> np.ndarray:
     return cv2.threshold(grey(image), 0, 1, cv2.THRESH_OTSU)[1]
 

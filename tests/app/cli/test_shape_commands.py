@@ -57,6 +57,15 @@ def test_compare_prints_both_measures_and_saves_the_overlay(shapepilot, tmp_path
     assert read_picture(tmp_path / "both.png")[0, 41].tolist() == [0, 0, 200]
 
 
+@pytest.mark.parametrize("ink", [0, 255])
+def test_compare_sees_a_black_or_a_white_stroke_on_nothing(shapepilot, tmp_path, ink):
+    for name, left in (("a.png", 40), ("b.png", 44)):
+        picture = np.zeros((128, 128, 4), np.uint8)
+        picture[:64, left : left + 8] = ink, ink, ink, 255
+        write_picture(tmp_path / name, picture)
+    assert json.loads(shapepilot("compare", "a.png", "b.png", "--json"))["otsu_error"] == 1 / 32
+
+
 def test_the_benchmark_writes_one_report_and_its_numbers(shapepilot, monkeypatch, tmp_path):
     monkeypatch.setattr(experiments, "QUICK", experiments.Size(1, 0, 3.0, 0, 2.0))
     assert "local-ik: centre line" in shapepilot("bench", "shape", "--quick", "--out", "out")
