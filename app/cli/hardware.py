@@ -1,7 +1,6 @@
 """The commands for a real rig: checking it, its firmware, and the loop's timing."""
 
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -78,9 +77,9 @@ def bench_loop(
     from dataclasses import asdict
     from importlib.resources import files
 
-    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        print("There is no display, so the window is drawn off screen.", file=sys.stderr)
-        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    from shapepilot.app.window.launch import draw_off_screen_if_need_be
+
+    draw_off_screen_if_need_be()
     from shapepilot.app.loop_bench import time_loop
     from shapepilot.hardware.rig import open_rig
 

@@ -1,7 +1,5 @@
 """`shapepilot bench window`."""
 
-import os
-import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -23,11 +21,9 @@ def bench(
     from concurrent.futures import ProcessPoolExecutor
     from importlib.resources import files
 
-    from shapepilot.app.window.launch import has_display, show_window
+    from shapepilot.app.window.launch import draw_off_screen_if_need_be, show_window
 
-    if not has_display():
-        print("There is no display, so the window is drawn off screen.", file=sys.stderr)
-        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    draw_off_screen_if_need_be()
     with tempfile.TemporaryDirectory() as name, progress_bar("Starting the program") as progress:
         scratch, times = Path(name), []
         shutil.copytree(str(files("shapepilot.assets") / "demo"), scratch / "demo")

@@ -18,6 +18,13 @@ def has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
 
 
+def draw_off_screen_if_need_be() -> None:
+    """For the benchmarks, which nobody has to see."""
+    if not has_display():
+        print("There is no display, so the window is drawn off screen.", file=sys.stderr)
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+
 def show_window(preferences_file: Path | None = None) -> "MainWindow":
     """Put the empty window on screen, before the heavy libraries load."""
     from PySide6.QtWidgets import QApplication

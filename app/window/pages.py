@@ -56,8 +56,9 @@ class PageStack(QStackedWidget):
         self._workspace = workspace
         for name in [name for name in self.pages if PAGES[name].needs_rig]:
             self.setCurrentWidget(self._welcome)
-            self.removeWidget(self.pages[name])
-            self.pages.pop(name).deleteLater()
+            self.removeWidget(page := self.pages.pop(name))
+            page.close()
+            page.deleteLater()
 
     def prepare(self, name: str) -> None:
         """Emit `prepared` once the page can be shown at once. Its libraries may take seconds, and Stop must answer."""

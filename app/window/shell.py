@@ -3,7 +3,7 @@
 import logging
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,6 +50,7 @@ class MainWindow(QMainWindow):
         self._preferences = preferences(preferences_file)
         self._stop_key = StopKey(self, self.stop)
         self._saved_rig: Rig | None = None  # by the set-up page, which still has its devices
+        self._once_home: Callable[[], object] | None = None
         system_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         theme.apply(bool(self._preferences.value("dark", system_dark, bool)))
         self.header, self.status, self.rail, self.messages = Header(), StatusBar(), Rail(), Messages()
@@ -90,6 +91,8 @@ class MainWindow(QMainWindow):
         if self.workspace and self.workspace.chores:
             log.warning("Training or an export is using this rig: let it finish, or cancel it, and then open another.")
             return
+        if self._put_off(lambda: self.open_folder(folder)):
+            return
         try:
             rig = open_rig(folder)
             self._leave_set_up()
@@ -118,6 +121,10 @@ class MainWindow(QMainWindow):
         self.show_page(self.page_name)
 
     def show_page(self, name: str) -> Any:
+        if name == SET_UP and self._put_off(lambda: self.show_page(name)):
+            self.rail.buttons[self.page_name].setChecked(True)
+            return None
+        self._once_home = None
         if name != SET_UP and self._leave_set_up():
             self.page_name = name
             self._take_devices_back()
@@ -150,6 +157,9 @@ class MainWindow(QMainWindow):
         self.status.refresh(self.workspace, self._setting_up)
         if self.workspace:
             self.workspace.refresh()
+            if self._once_home and not self.workspace.pilot.running:
+                step, self._once_home = self._once_home, None
+                step()
         if isinstance(page := self._stack.currentWidget(), Page) and not self.isMinimized():
             page.refresh()
 
@@ -187,7 +197,17 @@ class MainWindow(QMainWindow):
             self.pages[name].rig_saved.connect(saved)
 
     def _set_up_new_rig(self) -> None:
-        self.show_page(SET_UP).set_rig(None)
+        if not self._put_off(self._set_up_new_rig):
+            self.show_page(SET_UP).set_rig(None)
+
+    def _put_off(self, step: Callable[[], object]) -> bool:
+        """A step that ends the run would vent the arm through any zones, so among them it waits for the way home."""
+        aiming = self.workspace.aiming if self.workspace else None
+        if not (aiming and (player := aiming.player) and player.keep_out):
+            return False
+        aiming.rest()
+        self._once_home = step
+        return True
 
     def _leave_set_up(self) -> bool:
         if not self._setting_up:

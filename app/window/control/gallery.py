@@ -19,6 +19,7 @@ from shapepilot.app.window.picture import to_image
 from shapepilot.app.window.widgets import STRETCH, Card, button, label, plain_tip, row, tool, wait_for
 from shapepilot.app.window.workspace import Workspace
 from shapepilot.controllers.aiming import DEFAULT_HOLD_S
+from shapepilot.controllers.jobs import explain
 from shapepilot.controllers.teleop.files import write_programme
 from shapepilot.controllers.teleop.gallery import PICTURED, Entry, list_targets
 from shapepilot.controllers.teleop.goals import MAX_STEPS, MAX_ZONES, Programme, Step, Zone
@@ -38,6 +39,7 @@ class GalleryCard(Card):
         self._unshown: deque[Entry] = deque()
         self._steps: list[tuple[str, Step]] = []
         self._repeat = 1  # a loaded sequence's
+        self._edited = False  # since it was loaded or saved
         self.pictures, self.sequence = QListWidget(), QListWidget()
         self.pictures.setViewMode(QListWidget.ViewMode.IconMode)
         self.pictures.setMovement(QListWidget.Movement.Static)
@@ -95,6 +97,7 @@ class GalleryCard(Card):
         if len(steps) == 1:
             self._sketch.commit(Drawing.of(steps[0], zones))
         elif steps:
+            self.keep_unsaved()
             self._append(programmes, keep=False)
             repeat = programmes[0][1].repeat if len(programmes) == 1 else 1
             self._repeat = repeat if isinstance(repeat, int) else 1
@@ -103,9 +106,21 @@ class GalleryCard(Card):
             self._sketch.commit(self._sketch.drawing.fenced(zones))
 
     def save_to(self, path: Path) -> None:
-        write_programme(path, self._programme(), self._sketch.size)
-        log.info("Saved the sequence as %s.", path)
+        self._write(path)
         self.rescan()
+
+    def keep_unsaved(self) -> None:
+        """Put a sequence that would be lost into the gallery."""
+        if self._edited and self._steps:
+            try:
+                self._write(numbered_path(self._workspace.rig.targets, "unsaved sequence", ".toml"))
+            except OSError as error:  # a full disk must not keep the rig from closing
+                log.error("%s", explain(error))
+
+    def _write(self, path: Path) -> None:
+        write_programme(path, self._programme(), self._sketch.size)
+        self._edited = False
+        log.info("Saved the sequence as %s.", path)
 
     def _programme(self) -> Programme:
         steps, zones = tuple(step for _, step in self._steps), self._sketch.drawing.zones
@@ -134,12 +149,12 @@ class GalleryCard(Card):
             raise RigError(f"A sequence holds at most {MAX_STEPS} targets: take some out first.")
         if (zones := self._with_zones_of(programmes)) != self._sketch.drawing.zones:
             self._sketch.commit(self._sketch.drawing.fenced(zones))
-        self._steps = steps
+        self._steps, self._edited = steps, keep
         self._show_steps(len(steps) - 1)
 
     def _move(self, by: int | None) -> None:
         place = self.sequence.currentRow()
-        step = self._steps.pop(place)
+        step, self._edited = self._steps.pop(place), True
         if by is not None:
             self._steps.insert(place := max(0, place + by), step)
         self._show_steps(min(place, len(self._steps) - 1))
@@ -147,7 +162,7 @@ class GalleryCard(Card):
     def _set_hold(self, hold_s: float) -> None:
         if (place := self.sequence.currentRow()) >= 0:
             name, step = self._steps[place]
-            self._steps[place] = name, step.but(hold_s=hold_s)
+            self._steps[place], self._edited = (name, step.but(hold_s=hold_s)), True
             self.sequence.item(place).setText(self._title(place))
 
     def _show_hold(self, place: int) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QDropEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QCloseEvent, QDropEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget
 
 from shapepilot.app.window.control.camera import CameraCard
@@ -56,6 +56,9 @@ class ControlPanel(Page):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.camera.view.setFocus()  # so that the keys steer, and do not move a slider
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.gallery.keep_unsaved()
 
     def dragEnterEvent(self, event: QDropEvent) -> None:
         if offers_a_target(event.mimeData()):

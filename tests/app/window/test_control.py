@@ -11,6 +11,7 @@ from shapepilot.app.window.picture import to_array, to_image
 from shapepilot.controllers.manual import Manual
 from shapepilot.controllers.shape.reaching import GOING_HOME
 from shapepilot.controllers.teleop.files import read_programme
+from shapepilot.controllers.teleop.goals import Programme, Step
 from shapepilot.hardware.errors import RigError
 from shapepilot.hardware.images import read_picture, write_picture
 from shapepilot.hardware.plant import open_simulator
@@ -248,6 +249,28 @@ def test_a_painted_zone_binds_the_way_there_and_to_rest_and_bars_blind_moves(win
     panel.target.tools["zone"].click()
     QTest.mouseClick(canvas, Qt.MouseButton.RightButton, pos=canvas.to_screen((80, 85)).toPoint())
     until(panel.sliders.sliders[0].isEnabled)
+
+
+def test_going_to_set_up_waits_for_the_arm_to_come_home_round_its_zones(window, panel, until):
+    panel.target.tools["zone"].click()
+    drag(panel.camera.view, [(79, 85), (82, 84)])
+    panel.target.tools["tip"].click()
+    drag(panel.camera.view, [(100, 75)])
+    until(lambda: window.workspace.aiming.reaching and np.linalg.norm(true_tip(window) - (100, 75)) < 2)
+    window.rail.buttons["Set-up"].click()
+    until(lambda: window.page_name == "Set-up")
+    (run,) = map(Recording, window.workspace.rig.recordings.glob("*.mcap"))
+    assert GOING_HOME in run.statuses
+
+
+@pytest.mark.parametrize("leaving", ["close", "another rig"])
+def test_an_edited_sequence_is_kept_in_the_gallery(window, panel, new_rig, leaving):
+    folder = window.workspace.rig.targets
+    panel.gallery.take([("pair", Programme(targets=[Step(tip=(50, 90)), Step(tip=(70, 90))]))])
+    panel.gallery.earlier.clicked.emit()
+    window.close() if leaving == "close" else window.open_folder(new_rig.folder)
+    (kept,) = folder.glob("unsaved*.toml")
+    assert [step.tip for step in read_programme(kept, (128, 128)).targets] == [(70, 90), (50, 90)]
 
 
 def test_a_zone_on_the_resting_arm_or_under_another_method_allows_no_start(window, panel, until):
