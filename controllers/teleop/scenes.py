@@ -38,13 +38,6 @@ class Filmed(StiffFlop):
                     cv2.fillConvexPoly(self.swept, cv2.convexHull(piece), (1,), cv2.LINE_8, 4)
 
 
-def true_facing(arm: Filmed) -> float:
-    """The cosine between the tip's direction and the line to the camera."""
-    centres, orientations = arm._rod.sections()
-    ray = arm.lens.position - centres[-1]
-    return float(orientations[-1, :, 2] @ ray / np.linalg.norm(ray))
-
-
 def _in_view(pixels: np.ndarray) -> np.ndarray:
     return (pixels + 0.5) * _SCALE - 0.5
 

@@ -17,6 +17,13 @@ from shapepilot.models.shape.discs import centre_line_error, respace
 CURL = np.array([2.2, 0.4, 0.4, 1.6, 0.3, 0.3])
 
 
+def true_facing(arm):
+    """The cosine between the tip's direction and the line to the camera."""
+    centres, orientations = arm._rod.sections()
+    ray = arm.lens.position - centres[-1]
+    return float(orientations[-1, :, 2] @ ray / np.linalg.norm(ray))
+
+
 def ended(trials, goal, seconds=4.0):
     """The true centre line, and how far the true tip faces the camera."""
     found = []
@@ -24,7 +31,7 @@ def ended(trials, goal, seconds=4.0):
     def script(reach, arm):
         reach.aim(trials.resolver.target(goal))
         yield from trials.wait(seconds)
-        found.extend([scenes.true_line(arm), scenes.true_facing(arm)])
+        found.extend([scenes.true_line(arm), true_facing(arm)])
 
     trials.run(script, 0)
     return found
@@ -67,7 +74,7 @@ def test_changing_the_choice_of_depth_swings_the_arm_over(trials):
         for depth in ("away", "towards"):
             reach.aim(trials.resolver.target(Goal(tip=(70, 82), depth=depth), near=reach.local.state))
             yield from trials.wait(4)
-            facings.append(scenes.true_facing(arm))
+            facings.append(true_facing(arm))
 
     trials.run(script, 0)
     assert facings[0] < 0 < facings[1]
