@@ -59,7 +59,11 @@ def slide_onto(
     for step in range(steps):
         discs, cap, jacobian, *_ = model.self_model.linearise(state)
         snap = sight.snap(discs, cap, STATE_STEP * jacobian, 1, reach_px=2 if step else 4)
-        state = np.clip(state + STATE_STEP * snap.amounts, *bounds)
+        wanted = state + STATE_STEP * snap.amounts
+        state = np.clip(wanted, *bounds)
+        if (state != wanted).any():  # the other channels must make up for one at its limit
+            normal = jacobian.T @ jacobian + ik.DAMPING * np.eye(len(state))
+            state = ik.bounded_step(normal, normal @ (wanted - state), state, *bounds)
     return Located(state, snap, snap.mismatch_px)
 
 

@@ -11,7 +11,7 @@ from shapepilot.models.shape.locating import MODEL_ERROR, slide_onto, valley_ste
 from shapepilot.models.shape.snapping import Sight, Snap
 
 SURPRISE = 0.03  # how far the state may be from its prediction, as a share of the range
-STEADINESS = 60.0  # keeps the offset as it was, against squared pixels summed over the discs
+STEADINESS = 300.0  # keeps the offset as it was, against squared pixels summed over the discs
 # Each frame the offset and the bias fade by these shares, and the picture restores what it can vouch for.
 # Without that they drift wherever the picture says nothing.
 OFFSET_FADE, BIAS_FADE = 0.2, 0.3
