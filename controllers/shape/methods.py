@@ -1,5 +1,7 @@
 """Loading a rig's controller, by method."""
 
+import numpy as np
+
 from shapepilot.controllers.loop import Observation
 from shapepilot.controllers.shape.broyden import Broyden
 from shapepilot.controllers.shape.controller import Controller, Target
@@ -39,9 +41,14 @@ def _rehearse(controller: Controller) -> None:
     view, state, goal = controller.template, controller.rest, None
     if isinstance(controller, LocalIk):
         state, goal = controller.model.habits.lowest, controller.model.habits.highest
+        _check_channels(controller, state)  # before compiled code, which does not check its indices
         view = controller.painted(silhouette(controller.model.self_model.shapes(state[None])[0][0], view.shape))
     steering = controller.begin()
     for time_s in (0.0, 0.1):
         decision = steering.step(Observation(time_s, view, state), Target(view, state=goal))
-    if decision.command.shape != controller.rest.shape:
+    _check_channels(controller, decision.command)
+
+
+def _check_channels(controller: Controller, command: np.ndarray) -> None:
+    if command.shape != controller.rest.shape:
         raise ValueError("The model has other channels than its header says.")

@@ -5,6 +5,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from shapepilot.controllers.shape import store
+from shapepilot.controllers.shape.local_ik import LocalIk
 from shapepilot.controllers.shape.methods import load_controller
 from shapepilot.controllers.shape.store import current_model, list_models, make_current, save_model
 from shapepilot.hardware.errors import RigError
@@ -73,6 +74,14 @@ def test_a_damaged_model_is_refused_before_it_runs(rig, spoil):
 def test_a_damaged_model_of_the_papers_is_refused_too(rig, name):
     tensors = load_file(current_model(rig, "paper").path)
     save_model(rig, "paper", "Good.", {**tensors, name: np.ascontiguousarray(tensors[name][..., :2])})
+    with pytest.raises(RigError, match="damaged"):
+        load_controller(rig)
+
+
+def test_a_model_with_fewer_channels_than_its_header_is_refused_before_it_runs(rig, monkeypatch):
+    tensors, rig = load_file(current_model(rig, "local-ik").path), edited(rig, "channels = 6", "channels = 8")
+    save_model(rig, "local-ik", "Good.", tensors)
+    monkeypatch.setattr(LocalIk, "begin", lambda _: pytest.fail("It was run."))
     with pytest.raises(RigError, match="damaged"):
         load_controller(rig)
 
