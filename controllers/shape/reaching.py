@@ -46,7 +46,6 @@ class Reach:
         self._controller, self._steering = controller, controller.begin()
         self.local = self._steering if isinstance(self._steering, LocalSteering) else None
         self.keep_out, self.homing = keep_out, False
-        self._rest = controller.rest
         self.target: Target | None = None
         self._fenced: tuple[Target, Target] | None = None  # the last target, without the zones and with them
         self._home: tuple[Target, float] | None = None  # and when the arm set off for it
@@ -125,7 +124,7 @@ class Reach:
         if local.may_vent(keep_out):
             return None
         if self._home is None:
-            state = keep_out.doorstep(self._rest)
+            state = keep_out.doorstep(controller.rest)
             discs = controller.model.self_model.shapes(state[None])[0][0]
             picture = controller.painted(silhouette(discs, controller.template.shape))
             self._home = Target(picture, [ik.MatchDiscs(discs, ik.LINE_AND_WIDTH)], discs, state, discs), time_s

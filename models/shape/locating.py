@@ -22,7 +22,7 @@ class Located:
     score: float  # lower is better
 
 
-def locate(model: ArmModel, sight: Sight, guesses: list[np.ndarray], starts: int = STARTS) -> Located:
+def locate(model: ArmModel, sight: Sight, guesses: list[np.ndarray]) -> Located:
     """The state whose outline best fits the picture, from the library's shapes nearest to each guessed chain.
 
     Several states can give nearly one outline, as when a hook curls towards the camera or away, so many are tried.
@@ -31,7 +31,7 @@ def locate(model: ArmModel, sight: Sight, guesses: list[np.ndarray], starts: int
     found = []
     for guess in guesses:
         terms = [ik.MatchDiscs(guess, ik.LINE_AND_WIDTH)]
-        for state in model.nearest_states(terms, starts):
+        for state in model.nearest_states(terms, STARTS):
             state = ik.solve(model.self_model, terms, state, bounds, 2, pull=200)
             found.append(slide_onto(model, sight, state, bounds, 4))
     finalists: list[Located] = []

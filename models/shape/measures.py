@@ -15,7 +15,9 @@ def grey(image: np.ndarray) -> np.ndarray:
 
 def blank_for(picture: np.ndarray) -> int:
     """The grey that shows through a BGRA picture: white, unless that would hide a white stroke."""
-    ink = picture[picture[..., -1] > 0, :3] if picture.shape[2] == 4 else np.zeros(1)
+    if picture.shape[2] == 3:
+        return 255
+    ink = picture[picture[..., 3] > 0, :3]
     return 0 if ink.size and ink.min() > 255 - FAINT else 255
 
 
